@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.20)
+project(serigraph LANGUAGES CXX)
+
+option(SERIGRAPH_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Link-time optimisation could move AVX-512 code into the baseline path.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+
+set(PYBIND11_FINDPYTHON ON)
+find_package(pybind11 CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+include_directories(csrc)
+# A word depends on which side of an edge a value falls, so only explicit multiply-adds are fused.
+add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -Wextra -Wno-psabi
+                    $<$<BOOL:${SERIGRAPH_WERROR}>:-Werror>)
+
+pybind11_add_module(_core
+  csrc/bindings/module.cpp
+  csrc/bindings/series.cpp
+  csrc/bindings/views.cpp
+  csrc/bindings/ink.cpp
+  csrc/core/dft.cpp
+  csrc/core/views.cpp
+  csrc/cpu/dispatch.cpp
+  csrc/cpu/ink.cpp
+  csrc/cpu/parallel.cpp
+  csrc/cpu/rows.cpp
+  csrc/cpu/series.cpp
+  csrc/cpu/views.cpp)
+target_link_libraries(_core PRIVATE Threads::Threads)
+
+# Compiles the vector kernels once more, for one instruction set.
+function(add_vector_kernels isa)
+  add_library(vector_${isa} OBJECT csrc/cpu/vector/kernels.cpp)
+  target_compile_definitions(vector_${isa} PRIVATE SERIGRAPH_KERNELS=${isa}_kernels)
+  target_compile_options(vector_${isa} PRIVATE ${ARGN})
+  target_link_libraries(_core PRIVATE vector_${isa})
+endfunction()
+
+add_vector_kernels(baseline)
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" SERIGRAPH_X86)
+if(SERIGRAPH_X86)
+  add_vector_kernels(avx2 -mavx2 -mfma)
+  add_vector_kernels(avx512 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vpopcntdq)
+endif()
+
+install(TARGETS _core DESTINATION serigraph)

@@ -1,0 +1,81 @@
+// Checked conversions between Python objects and what the kernels take. No Python call may crash
+// the process, so every dtype, shape and index is checked here or in a plan's constructor.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include <initializer_list>
+
+#include "core/require.h"
+#include "core/series.h"
+#include "cpu/rows.h"
+
+namespace serigraph::bindings {
+
+namespace py = pybind11;
+using namespace pybind11::literals;
+
+// An input: converted to C order and to T, if that is lossless.
+template <class T>
+using Array = py::array_t<T, py::array::c_style>;
+
+constexpr Index kAny = -1;
+
+inline void require_shape(const py::array& array, std::initializer_list<Index> shape,
+                          const char* message) {
+  require(array.ndim() == py::ssize_t(shape.size()), message);
+  py::ssize_t axis = 0;
+  for (const Index size : shape) {
+    require(size == kAny || array.shape(axis) == size, message);
+    ++axis;
+  }
+}
+
+// Releases the GIL for its lifetime, and lets Ctrl-C stop the job.
+struct Job {
+  explicit Job(int n_threads) : threads{n_threads, poll} {}
+
+  static void poll() {
+    py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  }
+
+  cpu::Threads threads;
+  py::gil_scoped_release released;
+};
+
+// The kernels' view of a Python `Series`, which it keeps alive.
+class SeriesArgument {
+ public:
+  explicit SeriesArgument(const py::handle& series);
+  const Series& operator*() const { return view_; }
+  const Series* operator->() const { return &view_; }
+  py::array& values() { return values_; }
+
+ private:
+  py::array values_;
+  Array<Index> starts_, lengths_;
+  Array<double> centres_, gains_;
+  Series view_;
+};
+
+// `out` is (n_cases, n_features) with contiguous rows or, with weights, (n_cases, n_scores).
+inline cpu::RowOutput row_output(py::array& out, const py::object& weights, Index n_cases,
+                                 Index n_features) {
+  require(py::isinstance<py::array_t<float>>(out), "out must be float32");
+  if (weights.is_none()) {
+    require_shape(out, {n_cases, n_features}, "out has the wrong shape");
+    require(out.size() == 0 || (out.strides(1) == sizeof(float) && out.strides(0) % 4 == 0),
+            "the rows of out must be contiguous");
+    return {static_cast<float*>(out.mutable_data()), out.strides(0) / 4, nullptr, 0};
+  }
+  require(py::isinstance<Array<float>>(weights) && py::isinstance<Array<float>>(out),
+          "weights and scores must be contiguous float32 arrays");
+  const auto table = weights.cast<Array<float>>();
+  require_shape(table, {kAny, n_features}, "the weights do not match the features");
+  require_shape(out, {n_cases, table.shape(0)}, "out has the wrong shape");
+  return {static_cast<float*>(out.mutable_data()), table.shape(0), table.data(), table.shape(0)};
+}
+
+}  // namespace serigraph::bindings

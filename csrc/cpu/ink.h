@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/ink.h"
+#include "core/series.h"
+#include "cpu/rows.h"
+
+namespace serigraph::cpu {
+
+// Mean ink by channel, signal, interval and band. `spectra` holds each case's Fourier magnitudes.
+void pool_ink(const Threads& threads, const Series& series, const Series& spectra,
+              const InkPlan& plan, const RowOutput& output);
+
+}  // namespace serigraph::cpu

@@ -1,0 +1,38 @@
+// The vector kernels of the instruction set in use. Each works on one case, in memory that its
+// caller owns.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/ink.h"
+#include "core/series.h"
+#include "core/views.h"
+
+namespace serigraph::cpu {
+
+constexpr Index kSlack = 16;         // floats that a kernel may touch past the end of a signal
+constexpr Index kViewGroup = 8;      // views whose bit planes exist at once
+constexpr Index kRowAlignment = 16;  // rows that are scored have a multiple of this many features
+
+struct Kernels {
+  // Writes one signal of case i and returns its length.
+  Index (*load_signal)(const Series& series, Index i, Index channel, int order, float* out);
+  bool (*all_finite)(const Series& series, Index i, Index channel);
+  // `signals` holds each channel's zero-padded orders, signal_stride apart.
+  void (*count_views)(const ViewTables& plan, const float* signals, Index signal_stride,
+                      Index length, std::uint32_t* planes, float* out);
+  // Writes the cells of one signal at their place in the row `out`.
+  void (*pool_signal)(const InkPlan& plan, Index signal, const float* x, Index length, float* out);
+  // scores = rows * transpose(weights)
+  void (*score_rows)(const float* rows, Index n_rows, Index n_features, const float* weights,
+                     Index n_scores, float* scores);
+};
+
+const Kernels& kernels();
+
+std::vector<std::string> supported_isas();  // slowest first
+std::string current_isa();
+void set_isa(const std::string& name);
+
+}  // namespace serigraph::cpu

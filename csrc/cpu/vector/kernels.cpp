@@ -1,0 +1,15 @@
+// Compiled once for each instruction set; SERIGRAPH_KERNELS names that set's table.
+#include "cpu/kernels.h"
+
+#include "cpu/vector/ink.h"
+#include "cpu/vector/rows.h"
+#include "cpu/vector/series.h"
+#include "cpu/vector/views.h"
+
+namespace serigraph::cpu {
+
+extern const Kernels SERIGRAPH_KERNELS = {
+    load_signal, all_finite, count_views, pool_signal, score_rows,
+};
+
+}  // namespace serigraph::cpu

@@ -1,0 +1,38 @@
+"""Fast, accurate time-series classification with symbolic words and area graphs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from serigraph._runtime import build_info as build_info
+    from serigraph.classifiers.default import SerigraphClassifier as SerigraphClassifier
+    from serigraph.classifiers.names import make_classifier as make_classifier
+    from serigraph.io.models import load as load
+    from serigraph.io.models import save as save
+    from serigraph.io.reading import read as read
+    from serigraph.transformers.default import SerigraphTransformer as SerigraphTransformer
+
+# Names are imported on first use: scikit-learn takes a second to load, and `--help` needs none.
+_MODULES = {
+    "SerigraphClassifier": "classifiers.default",
+    "SerigraphTransformer": "transformers.default",
+    "build_info": "_runtime",
+    "load": "io.models",
+    "make_classifier": "classifiers.names",
+    "read": "io.reading",
+    "save": "io.models",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("serigraph")
+    if name not in _MODULES:
+        raise AttributeError(f"module 'serigraph' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"serigraph.{_MODULES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,5 @@
+import sys
+
+from serigraph.cli import main
+
+sys.exit(main())

@@ -1,0 +1,131 @@
+"""What every estimator on series shares."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+
+from serigraph._input import InputSpec
+from serigraph._labels import Labels
+from serigraph._options import check_options
+from serigraph._runtime import Runtime
+from serigraph._series import Series
+from serigraph._state import Array
+from serigraph.heads.calibration import probabilities
+
+
+class SeriesEstimator(BaseEstimator):
+    """Runs the input layer around a subclass's `_fit`."""
+
+    layout: str | None
+    any_length: bool
+    n_jobs: int | None
+    device: str | None
+    verbose: bool | str
+    random_state: Any
+    input_: InputSpec
+
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep a constructor's `locals()` as attributes, untouched."""
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit to the series X, and to their labels y where those are used.
+
+        X is (n_cases, n_timepoints), (n_cases, n_channels, n_timepoints), or a list of
+        (n_timepoints,) or (n_channels, n_timepoints) arrays of any lengths.
+        """
+        check_options(self.get_params(deep=False))
+        runtime = self._runtime()
+        spec, series = InputSpec.fit(X, self.layout, runtime)
+        # Nothing is assigned until all is learnt, so a failed refit leaves the old model whole.
+        self.__dict__.update(self._fit(series, y, runtime), input_=spec)
+        return self
+
+    def _fit(self, series: Series, y: Any, runtime: Runtime) -> dict[str, Any]:
+        """Return the fitted attributes by name."""
+        raise NotImplementedError
+
+    @property
+    def n_features_in_(self) -> int:
+        """Time points in the training array, or in its longest case."""
+        return self.input_.width
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The training DataFrame's columns."""
+        if self.input_.column_names is None:
+            raise AttributeError("the training data had no column names")
+        return np.array(self.input_.column_names, dtype=object)
+
+    def _runtime(self) -> Runtime:
+        return Runtime.of(self.n_jobs, self.verbose, self.device)
+
+    def _check_fitted(self) -> None:
+        if "input_" not in vars(self):
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+
+    def _check_state(self) -> None:
+        """Raise unless the fitted parts work together, which a trial on one case shows."""
+        series = Series.from_array(np.zeros((1, self.input_.n_channels, 2), np.float32))
+        self._trial(series, Runtime())
+
+    def _trial(self, series: Series, runtime: Runtime) -> None:
+        raise NotImplementedError
+
+    def _prepare(self, X: Any) -> tuple[Series, Runtime]:
+        self._check_fitted()
+        runtime = self._runtime()
+        name = type(self).__name__
+        return self.input_.prepare(X, self.layout, self.any_length, name, runtime), runtime
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+class SeriesClassifier(ClassifierMixin, SeriesEstimator):
+    """Builds labels and probabilities on a subclass's `_fit_labels` and `_scores`."""
+
+    class_weight: Any
+    classes_: Array
+    head_: Any
+
+    def _fit(self, series: Series, y: Any, runtime: Runtime) -> dict[str, Any]:
+        labels = Labels.of(y, len(series), self.class_weight)
+        return {"classes_": labels.classes, **self._fit_labels(series, labels, runtime)}
+
+    def _fit_labels(self, series: Series, labels: Labels, runtime: Runtime) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _scores(self, series: Series, runtime: Runtime) -> Array:
+        """Return a column a class, or one column for the second of two classes."""
+        raise NotImplementedError
+
+    def _trial(self, series: Series, runtime: Runtime) -> None:
+        chances = probabilities(self._scores(series, runtime), self.head_.temperature)
+        if chances.shape != (1, *self.classes_.shape) or not self.head_.temperature > 0:
+            raise ValueError("its head does not match its classes")
+
+    def _all_scores(self, X: Any) -> Array:
+        series, runtime = self._prepare(X)
+        chunks = series.chunks(runtime, "predicting")
+        return np.concatenate([self._scores(chunk, runtime) for _, chunk in chunks])
+
+    def decision_function(self, X: Any) -> Array:
+        """Return scores, (n_cases, n_classes), or (n_cases,) for the second of two classes."""
+        scores = self._all_scores(X)
+        return scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Any) -> Array:
+        """Return the most probable label of each case."""
+        scores = self._all_scores(X)
+        best = scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0).astype(np.intp)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return calibrated probabilities, (n_cases, n_classes), in the order of `classes_`."""
+        return probabilities(self._all_scores(X), self.head_.temperature)

@@ -1,0 +1,108 @@
+"""The input layer: every estimator's X passes through here and leaves as a clean `Series`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from serigraph import _core
+from serigraph._arrays import Cases, Names, as_cases, name_order
+from serigraph._runtime import Runtime
+from serigraph._series import Series
+from serigraph._state import State
+
+_FIXED_LENGTH_SHARE = 0.9
+_TRANSPOSED_RATIO = 8
+
+
+class InputSpec(State):
+    """What the training input looked like, and so what later input must match."""
+
+    n_channels: int
+    width: int  # time points in the longest case, with its padding
+    length: int | None  # of a fixed-length model
+    channel_names: Names
+    column_names: Names
+
+    @classmethod
+    def fit(cls, X: Any, layout: str | None, runtime: Runtime) -> tuple["InputSpec", Series]:
+        cases = as_cases(X, layout)
+        if layout is None and cases.channel_names is None and not isinstance(cases.data, list):
+            _, n_channels, width = cases.data.shape
+            if n_channels >= _TRANSPOSED_RATIO * width:
+                raise ValueError(
+                    f"X has {cases.shape}, which reads as {n_channels} channels of {width} time "
+                    "points; X must be (n_cases, n_channels, n_timepoints). Pass "
+                    "layout='channels_last' if time comes first, or 'channels_first' if X is right"
+                )
+        series, width = _clean(cases, runtime)
+        lengths, counts = np.unique(series.lengths, return_counts=True)
+        is_fixed = counts.max() >= _FIXED_LENGTH_SHARE * len(series)
+        length = int(lengths[counts.argmax()]) if is_fixed else None
+        spec = cls(series.n_channels, width, length, cases.channel_names, cases.column_names)
+        return spec, series
+
+    def prepare(
+        self, X: Any, layout: str | None, any_length: bool, owner: str, runtime: Runtime
+    ) -> Series:
+        cases = self._align(as_cases(X, layout))
+        n_channels = len(cases.data[0])
+        if n_channels != self.n_channels:
+            if cases.is_table:
+                fix = "add a leading axis if X is one case"
+            elif cases.data[0].shape[1] == self.n_channels:
+                fix = "swap its last two axes, or set layout to say where the channels are"
+            else:
+                fix = "pass the channels that it was fitted on"
+            axes = ["n_cases", str(self.n_channels)]
+            axes.insert(1 if layout == "channels_last" else 2, "n_timepoints")
+            raise ValueError(
+                f"X has {cases.shape}, so {n_channels} channel(s), but {owner} is expecting "
+                f"({', '.join(axes)}); {fix}"
+            )
+        series, width = _clean(cases, runtime)
+        if not (any_length or self.length in (None, width) or self.length in series.lengths):
+            unit = "features" if cases.is_table else "time points"
+            raise ValueError(
+                f"X has {width} {unit}, but {owner} is expecting {self.length} {unit} as input. "
+                "Remove any id or label column, or pass any_length=True (--any-length) to accept "
+                "series of other lengths"
+            )
+        return series
+
+    def _align(self, cases: Cases) -> Cases:
+        data, names, columns = cases.data, cases.channel_names, cases.column_names
+        if names and self.channel_names and names != self.channel_names:
+            order = name_order(names, self.channel_names, "X")
+            data = [case[order] for case in data] if isinstance(data, list) else data[:, order]
+        # Columns with other names are other times, but the same names in another order are not.
+        wanted = self.column_names
+        if columns and wanted and columns != wanted and set(columns) == set(wanted):
+            data = np.asarray(data)[..., name_order(columns, wanted, "X")]
+        return replace(cases, data=data)
+
+
+def _clean(cases: Cases, runtime: Runtime) -> tuple[Series, int]:
+    """Trim padding, fill gaps and refuse bad values. Also returns the untrimmed width."""
+    if isinstance(cases.data, list):
+        widths = np.array([case.shape[1] for case in cases.data])
+        series = Series.from_joined(np.ascontiguousarray(np.hstack(cases.data)), widths)
+    else:
+        series = Series.from_array(np.require(cases.data, requirements=["C", "A"]))
+    width = int(series.lengths.max())
+    lengths, faults = _core.scan_series(series, runtime.n_threads)
+    series = replace(series, lengths=lengths)
+    worst = faults.max()
+    if worst == _core.INFINITY:
+        raise ValueError(
+            f"case {faults.argmax()} contains infinity; replace it with a number, or with NaN to "
+            "have it interpolated"
+        )
+    if worst == _core.EMPTY_CHANNEL:
+        raise ValueError(
+            f"case {faults.argmax()} has a channel that is all NaN; fill it or drop the case"
+        )
+    if worst == _core.GAP:
+        series = replace(series, values=series.values.copy())
+        _core.fill_gaps(series[faults == _core.GAP], runtime.n_threads)
+    return series, width

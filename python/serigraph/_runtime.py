@@ -1,0 +1,96 @@
+"""Where and how work runs: instruction set, threads and progress."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+import serigraph
+from serigraph import _core
+
+T = TypeVar("T")
+
+_PROGRESS_DELAY_SECONDS = 1.5
+
+if _isa := os.environ.get("SERIGRAPH_ISA"):
+    if _isa not in _core.supported_isas():
+        raise ValueError(
+            f"SERIGRAPH_ISA={_isa} is not available on this processor; "
+            f"unset it or use one of {', '.join(_core.supported_isas())}"
+        )
+    _core.set_isa(_isa)
+
+
+def build_info() -> dict[str, Any]:
+    """Return the version, the instruction set in use and the state of CUDA support."""
+    return {
+        "version": serigraph.__version__,
+        "isa": _core.current_isa(),
+        "supported_isas": _core.supported_isas(),
+        "threads": usable_cores(),
+        "cuda_built": False,
+        "cuda_available": False,
+    }
+
+
+_cores_in_quota = cache(joblib.cpu_count)
+_thread_pools = cache(ThreadpoolController)
+
+
+def usable_cores() -> int:
+    """Count the cores that affinity, the cgroup quota and OMP_NUM_THREADS allow."""
+    cores = _cores_in_quota()
+    if hasattr(os, "sched_getaffinity"):
+        cores = min(cores, len(os.sched_getaffinity(0)))
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(cores, int(limit)) if limit.isdecimal() and int(limit) > 0 else cores
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """The resources of one call."""
+
+    n_threads: int = 1
+    verbose: bool | str = False
+
+    @classmethod
+    def of(cls, n_jobs: int | None, verbose: bool | str, device: str | None) -> "Runtime":
+        if device not in (None, "cpu"):
+            raise ValueError(f"device={device!r} is not available: this build has no CUDA support")
+        n_jobs = n_jobs or 1
+        return cls(int(n_jobs if n_jobs > 0 else max(usable_cores() + 1 + n_jobs, 1)), verbose)
+
+    def track(self, steps: Iterable[T], total: int, label: str) -> Iterable[T]:
+        """Show progress through `steps` on standard error."""
+        automatic = self.verbose == "auto"
+        if not self.verbose or (automatic and (total < 2 or not _is_watched())):
+            return steps
+        from tqdm.auto import tqdm
+
+        return tqdm(
+            steps,
+            desc=label,
+            total=total,
+            delay=_PROGRESS_DELAY_SECONDS if automatic else 0,
+            leave=False,
+            bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left",
+        )
+
+    @contextmanager
+    def blas(self) -> Iterator[None]:
+        """Hold BLAS to this call's threads. Its limit is process-wide, so it is only lowered."""
+        if self.n_threads >= _cores_in_quota():
+            yield
+            return
+        with _thread_pools().limit(limits=self.n_threads, user_api="blas"):
+            yield
+
+
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

@@ -1,0 +1,110 @@
+"""A checked batch of series, in the form that the kernels read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from serigraph import _core
+from serigraph._runtime import Runtime
+from serigraph._state import Array, State
+
+_CHUNK_VALUES = 1 << 21
+_CHUNK_CASES = 8192
+
+
+@dataclass(frozen=True)
+class Series:
+    """Channel c of case i is the `lengths[i]` values from `starts[i] + c * channel_stride`.
+
+    That describes a 3-D array, a NaN-padded one, a ragged batch and any subset of them without a
+    copy. Kernels read a sample as `(value - centres[c]) * gains[c]`.
+    """
+
+    values: Array
+    starts: Array
+    lengths: Array
+    channel_stride: int
+    centres: Array
+    gains: Array
+
+    @classmethod
+    def from_array(cls, X: Array) -> "Series":
+        """Wrap a contiguous (n_cases, n_channels, n_timepoints) array."""
+        n_cases, n_channels, length = X.shape
+        starts = np.arange(n_cases) * (n_channels * length)
+        lengths = np.full(n_cases, length)
+        return cls(X.ravel(), starts, lengths, length, np.zeros(n_channels), np.ones(n_channels))
+
+    @classmethod
+    def from_joined(cls, joined: Array, lengths: Array) -> "Series":
+        """Wrap a contiguous (n_channels, total length) array of cases joined end to end."""
+        whole = cls.from_array(joined[None])
+        return replace(whole, starts=np.cumsum(lengths) - lengths, lengths=lengths)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, cases: slice | Array) -> "Series":
+        return replace(self, starts=self.starts[cases], lengths=self.lengths[cases])
+
+    @property
+    def n_channels(self) -> int:
+        return len(self.centres)
+
+    def signal_lengths(self, order: int) -> Array:
+        return np.maximum(self.lengths - order, 0)
+
+    def signals(self, order: int, runtime: Runtime) -> Array:
+        """Return the scaled channels, or their differences, as (n_channels, total length)."""
+        return _core.load_signals(self, order, runtime.n_threads)
+
+    def sample(self, rng: np.random.Generator, n_cases: int, n_values: int) -> "Series":
+        """Draw up to `n_cases` cases that hold about `n_values` values at most, and at least 8."""
+        size = max(8, min(n_cases, int(n_values / (self.n_channels * self.lengths.mean()))))
+        return self if size >= len(self) else self[rng.choice(len(self), size, replace=False)]
+
+    def chunks(self, runtime: Runtime, label: str) -> Iterator[tuple[slice, "Series"]]:
+        """Go through the cases in pieces of bounded size, with progress."""
+        size = _CHUNK_VALUES * len(self) // (self.n_channels * int(self.lengths.sum()))
+        size = max(min(size, _CHUNK_CASES), 4 * runtime.n_threads)
+        if size >= len(self) and runtime.verbose is not True:
+            yield slice(0, len(self)), self
+            return
+        starts = range(0, len(self), size)
+        for start in runtime.track(starts, len(starts), label):
+            cases = slice(start, start + size)
+            yield cases, self[cases]
+
+
+class Scaling(State):
+    """Each channel's training mean and deviation, without gross outliers.
+
+    One corrupt sample must not move the mean so far that float32 loses all the others.
+    """
+
+    centres: Array
+    gains: Array
+
+    @classmethod
+    def fit(cls, series: Series, runtime: Runtime) -> "Scaling":
+        # The golden ratio spreads the probes over time without a random draw.
+        probes = np.arange(1024)
+        cases = probes * len(series) // len(probes)
+        times = (probes * 0.6180339887498949 % 1 * series.lengths[cases]).astype(np.intp)
+        channels = np.arange(series.n_channels)[:, None] * series.channel_stride
+        values = np.sort(series.values[channels + series.starts[cases] + times]).astype(float)
+        median = values[:, len(probes) // 2]
+        distances = np.sort(np.abs(values - median[:, None]))
+        n_distinct = np.count_nonzero(distances, axis=1)
+        spread = distances[np.arange(len(distances)), -1 - n_distinct // 20]
+        spread = np.where(spread > np.finfo(float).tiny, spread, 1.0)
+
+        rough = replace(series, centres=median, gains=1 / spread)
+        count, total, squares = _core.sum_moments(rough, 100.0, runtime.n_threads).sum(axis=0).T
+        mean = total / count
+        deviation = np.sqrt(np.maximum(squares / count - mean**2, 0))
+        return cls(median + mean * spread, 1 / (spread * np.where(deviation > 0, deviation, 1)))
+
+    def apply(self, series: Series) -> Series:
+        return replace(series, centres=self.centres, gains=self.gains)

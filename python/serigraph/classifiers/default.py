@@ -1,0 +1,84 @@
+"""The default classifier."""
+
+from typing import Any
+
+import numpy as np
+
+from serigraph._base import SeriesClassifier
+from serigraph._labels import Labels
+from serigraph._options import make_rng
+from serigraph._runtime import Runtime
+from serigraph._series import Series
+from serigraph._state import Array
+from serigraph.features.fused import FusedFeatures
+from serigraph.heads.ridge import RidgeGrid, RidgeHead
+
+_GRID = RidgeGrid(
+    penalties=tuple(np.logspace(-4, 1, 11).tolist()),
+    block_weights=((1.0, 0.0), (1.0, 0.1), (1.0, 0.3), (1.0, 1.0)),
+)
+
+
+class SerigraphClassifier(SeriesClassifier):
+    """Dilated SFA words fused with pooled area graphs, under one ridge head.
+
+    Parameters
+    ----------
+    preset : {"fast"}
+        The mix of features.
+    n_views : int, optional
+        Random views; 256 by default. Fewer are faster and less accurate.
+    class_weight : dict, "balanced" or None
+        Weights of the classes in the head and in its probabilities.
+    random_state : int, RandomState or None
+        Seeds the views.
+    layout, any_length, n_jobs, device, verbose
+        The options of every estimator; see docs/input.md.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    head_ : RidgeHead
+        Has the chosen `penalty`, `block_weights` and `temperature`.
+
+    Examples
+    --------
+    >>> from serigraph.datasets import make_cylinder_bell_funnel
+    >>> X, y = make_cylinder_bell_funnel(600, random_state=0)
+    >>> clf = SerigraphClassifier(random_state=0).fit(X[:300], y[:300])
+    >>> clf.score(X[300:], y[300:]) > 0.95
+    True
+    """
+
+    features_: FusedFeatures
+    head_: RidgeHead
+
+    def __init__(
+        self,
+        *,
+        preset: str = "fast",
+        n_views: int | None = None,
+        class_weight: Any = None,
+        random_state: Any = None,
+        layout: str | None = None,
+        any_length: bool = False,
+        n_jobs: int | None = -1,
+        device: str | None = None,
+        verbose: bool | str = "auto",
+    ) -> None:
+        self._store(locals())
+
+    def _fit_labels(self, series: Series, labels: Labels, runtime: Runtime) -> dict[str, Any]:
+        rng = make_rng(self.random_state)
+        features = FusedFeatures.fit(series, self.n_views, rng, runtime)
+        head = RidgeHead.fit(
+            lambda cases, runtime: features.rows(series[cases], runtime),
+            labels,
+            _GRID,
+            rng,
+            runtime,
+        )
+        return {"features_": features, "head_": head}
+
+    def _scores(self, series: Series, runtime: Runtime) -> Array:
+        return self.features_.dot(series, self.head_.weights, runtime) + self.head_.intercepts

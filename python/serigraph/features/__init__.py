@@ -1,0 +1,1 @@
+"""Fitted feature maps: plain arrays, and the kernel calls that apply them."""

@@ -1,0 +1,60 @@
+"""The default classifier's features: a block of word counts and a block of area-graph cells."""
+
+import numpy as np
+
+from serigraph._runtime import Runtime
+from serigraph._series import Scaling, Series
+from serigraph._state import Array, State
+from serigraph.features.ink import InkGrid
+from serigraph.features.views import Views
+
+_DEFAULT_VIEWS = 256
+# About a fifth of a view's usual variance, which suits a model that weighs all columns alike.
+_INK_VARIANCE_PER_VIEW = 0.03
+
+
+class FusedFeatures(State):
+    scaling: Scaling
+    views: Views
+    ink: InkGrid
+
+    @classmethod
+    def fit(
+        cls, series: Series, n_views: int | None, rng: np.random.Generator, runtime: Runtime
+    ) -> "FusedFeatures":
+        n_views = n_views or _DEFAULT_VIEWS
+        scaling = Scaling.fit(series, runtime)
+        series = scaling.apply(series)
+        views = Views.fit(series, n_views, rng, runtime)
+        return cls(
+            scaling, views, InkGrid.fit(series, n_views * _INK_VARIANCE_PER_VIEW, rng, runtime)
+        )
+
+    @property
+    def blocks(self) -> tuple[Views | InkGrid, ...]:
+        return self.views, self.ink
+
+    @property
+    def widths(self) -> list[int]:
+        return [block.n_features for block in self.blocks]
+
+    def write(self, series: Series, outs: list[Array], runtime: Runtime) -> list[Array]:
+        """Fill one array for each block."""
+        for cases, chunk in self.scaling.apply(series).chunks(runtime, "features"):
+            for block, out in zip(self.blocks, outs, strict=True):
+                block.write(chunk, out[cases], runtime)
+        return outs
+
+    def rows(self, series: Series, runtime: Runtime) -> list[Array]:
+        outs = [np.empty((len(series), width), np.float32) for width in self.widths]
+        return self.write(series, outs, runtime)
+
+    def dot(self, series: Series, weights: tuple[Array, ...], runtime: Runtime) -> Array:
+        """Multiply the features by a matrix for each block, without ever storing them."""
+        series = self.scaling.apply(series)
+        scores = np.zeros((len(series), len(weights[0])))
+        part = np.empty(scores.shape, np.float32)
+        for block, block_weights in zip(self.blocks, weights, strict=True):
+            if block_weights.size:
+                scores += block.write(series, part, runtime, block_weights)
+        return scores

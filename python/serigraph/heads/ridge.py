@@ -1,0 +1,145 @@
+"""Ridge regression on +1 and -1 targets, tuned and calibrated by leave-one-out."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from scipy.linalg import LinAlgError
+
+from serigraph._labels import Labels
+from serigraph._runtime import Runtime
+from serigraph._state import Array, State
+from serigraph.heads.blocks import Block, make_block
+from serigraph.heads.calibration import fit_temperature
+from serigraph.heads.iterative import solve_iterative
+from serigraph.heads.solvers import (
+    GRAM_OFFSET,
+    DualFit,
+    Problem,
+    Rows,
+    Solution,
+    fit_gram,
+    solve_dual,
+    solve_primal,
+    square,
+)
+
+_TUNING_CASES = 1000
+_MAX_DUAL_CASES = 10_000
+_MAX_PRIMAL_FEATURES = 8192
+_DEFAULT_TEMPERATURE = 0.2
+
+
+@dataclass(frozen=True)
+class RidgeGrid:
+    """The settings from which leave-one-out chooses, each in ascending order."""
+
+    penalties: tuple[float, ...]
+    # Each choice weighs the blocks, once they are scaled to unit mean squared norm. Without any,
+    # the features are taken as they are.
+    block_weights: tuple[tuple[float, ...], ...] = ()
+
+
+class RidgeHead(State):
+    weights: tuple[Array, ...]  # for each block, (n_scores, n_features); empty if it is unused
+    intercepts: Array
+    temperature: float
+    penalty: float
+    block_weights: tuple[float, ...]
+
+    @classmethod
+    def fit(
+        cls, rows: Rows, labels: Labels, grid: RidgeGrid, rng: np.random.Generator, runtime: Runtime
+    ) -> "RidgeHead":
+        """Fit to the features that `rows` gives on demand; they need not all fit in memory."""
+        probe = labels.sample(rng, _TUNING_CASES)
+        blocks = [make_block(matrix) for matrix in rows(probe, runtime)]
+        shifts = [block.shift for block in blocks]
+        with runtime.blas():
+            penalty, block_weights, scales, fit = _tune(blocks, labels[probe], grid)
+            if len(probe) == len(labels):
+                solution = fit.solution(blocks, scales)
+            else:
+                del blocks
+                problem = Problem(rows, labels, shifts, scales, penalty, probe, runtime)
+                solution, penalty = _solve(problem)
+        intercepts = solution.intercepts - sum(
+            np.einsum("kf,f->k", weights, shift, dtype=float)
+            for weights, shift in zip(solution.weights, shifts, strict=True)
+        )
+        return cls(
+            tuple(w if s else w[:, :0] for w, s in zip(solution.weights, scales, strict=True)),
+            intercepts,
+            fit_temperature(solution.held_out, labels[probe], _DEFAULT_TEMPERATURE),
+            penalty,
+            block_weights,
+        )
+
+
+def _tune(
+    blocks: list[Block], labels: Labels, grid: RidgeGrid
+) -> tuple[float, tuple[float, ...], list[float], DualFit]:
+    """Walk the grid downhill in leave-one-out error.
+
+    A step costs a Cholesky factor and its inverse, which is a small part of the eigendecomposition
+    that each choice of block weights would need to try every penalty at once.
+    """
+    grams = [block.add_gram(square(len(labels)), 1.0) for block in blocks]
+    choices = grid.block_weights or ((1.0,) * len(blocks),)
+    norms = [float(gram.trace()) / len(labels) if grid.block_weights else 1.0 for gram in grams]
+    targets, weights = labels.signs(), labels.testable_weights()
+
+    def scales(choice: int) -> list[float]:
+        return [w / n if n > 1e-10 else 0.0 for w, n in zip(choices[choice], norms, strict=True)]
+
+    @cache
+    def mixed(choice: int) -> Array:
+        gram = square(len(labels), GRAM_OFFSET)
+        for part, scale in zip(grams, scales(choice), strict=True):
+            gram += scale * part
+        return gram
+
+    @cache
+    def trial(step: int, choice: int) -> tuple[float, DualFit | None]:
+        try:
+            fit = fit_gram(mixed(choice).copy("F"), labels, grid.penalties[step])
+        except LinAlgError:
+            return np.inf, None
+        return float(weights @ np.square(targets - fit.held_out).sum(axis=1)), fit
+
+    def descend(point: tuple[int, int], move: tuple[int, int]) -> tuple[int, int]:
+        for sign in (1, -1):
+            start = point
+            while True:
+                step, choice = point[0] + sign * move[0], point[1] + sign * move[1]
+                inside = 0 <= step < len(grid.penalties) and 0 <= choice < len(choices)
+                if not inside or trial(step, choice)[0] >= trial(*point)[0] < np.inf:
+                    break
+                point = step, choice
+            if point != start:
+                break
+        return point
+
+    point, before = descend((len(grid.penalties) // 2, (len(choices) - 1) // 2), (2, 0)), None
+    while point != before:
+        point, before = descend(descend(point, (0, 1)), (1, 0)), point
+    fit = trial(*point)[1]
+    if fit is None:
+        raise ValueError("the features are too large for any ridge penalty; scale them down")
+    return grid.penalties[point[0]], tuple(map(float, choices[point[1]])), scales(point[1]), fit
+
+
+def _solve(problem: Problem) -> tuple[Solution, float]:
+    """Run the solver that suits the size, with a larger penalty if float32 needs one."""
+    n_cases, n_features = len(problem.labels), sum(map(len, problem.shifts))
+    if n_features <= min(n_cases, _MAX_PRIMAL_FEATURES):
+        solver = solve_primal
+    elif n_cases <= _MAX_DUAL_CASES:
+        solver = solve_dual
+    else:
+        solver = solve_iterative
+    while True:
+        try:
+            return solver(problem), problem.penalty
+        except LinAlgError:
+            problem = replace(problem, penalty=problem.penalty * 10)

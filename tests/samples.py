@@ -1,0 +1,24 @@
+"""Generated inputs that several test files use."""
+
+import numpy as np
+
+from serigraph._input import InputSpec
+from serigraph._runtime import Runtime
+
+
+def waves(n_cases=40, length=50, n_channels=1, n_classes=2, noise=0.3, seed=0):
+    """Classes are sine waves of different periods, in the first channel."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(n_cases) % n_classes
+    X = noise * rng.standard_normal((n_cases, n_channels, length))
+    phase = rng.uniform(0, 2 * np.pi, (n_cases, 1))
+    X[:, 0] += np.sin(np.arange(length) * 0.25 * (1 + y[:, None]) + phase)
+    return X, y
+
+
+def walks(rng, lengths, n_channels=1, dtype=float):
+    return [rng.standard_normal((n_channels, n)).cumsum(axis=1).astype(dtype) for n in lengths]
+
+
+def as_series(X):
+    return InputSpec.fit(X, "channels_first", Runtime())[1]

@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge, RidgeClassifierCV
+from sklearn.metrics import log_loss
+
+from serigraph._labels import Labels
+from serigraph._runtime import Runtime
+from serigraph.heads import ridge
+from serigraph.heads.calibration import fit_temperature, probabilities
+from serigraph.heads.iterative import solve_iterative
+from serigraph.heads.ridge import RidgeGrid, RidgeHead
+from serigraph.heads.solvers import Problem, solve_dual, solve_primal
+
+
+def make_data(rng, n_cases, n_features, n_classes=3):
+    y = rng.integers(n_classes, size=n_cases)
+    X = (
+        rng.standard_normal((n_cases, n_features))
+        + 0.4 * rng.normal(size=(n_classes, n_features))[y]
+    )
+    return (X + 3).astype(np.float32), y
+
+
+def fit_head(blocks, y, grid, rng):
+    def rows(cases, _):
+        return [block[cases].copy() for block in blocks]
+
+    return RidgeHead.fit(rows, Labels.of(y, len(y)), grid, rng, Runtime())
+
+
+@pytest.mark.parametrize("class_weight", [None, {0: 5, 1: 1, 2: 0.5}, {0: 0}])
+@pytest.mark.parametrize(
+    ("solver", "tolerance"), [(solve_dual, 2e-3), (solve_primal, 2e-3), (solve_iterative, 0.05)]
+)
+def test_solvers_agree_with_scikit_learn(rng, solver, tolerance, class_weight):
+    X, y = make_data(rng, 120, 30)
+    labels, probe = Labels.of(y, 120, class_weight), np.arange(0, 120, 15)
+    shift, scales = X[:40].mean(axis=0), [2.0, 0.5]
+    problem = Problem(
+        lambda cases, _: [X[cases, :10].copy(), X[cases, 10:].copy()],
+        *(labels, [shift[:10], shift[10:]], scales, 7.0, probe, Runtime()),
+    )
+    solution = solver(problem)
+
+    scaled = X.astype(float) * np.repeat(np.sqrt(scales), [10, 20])
+
+    def expected(left_out):
+        weights = labels.weights.copy()
+        weights[left_out] = 0
+        return Ridge(7.0).fit(scaled, labels.signs(), weights).predict(scaled)
+
+    scores = (X - shift) @ np.hstack(solution.weights).T + solution.intercepts
+    np.testing.assert_allclose(scores, expected([]), atol=tolerance)
+    if solver is solve_iterative:
+        np.testing.assert_allclose(solution.held_out, expected(probe)[probe], atol=3 * tolerance)
+    else:
+        np.testing.assert_allclose(solution.held_out, [expected(i)[i] for i in probe], atol=5e-3)
+
+
+@pytest.mark.parametrize("shape", [(60, 200), (300, 40)])
+def test_the_penalty_is_scikit_learns_choice(rng, shape):
+    X, y = make_data(rng, *shape)
+    penalties = tuple(np.logspace(-1, 5, 10))
+    head = fit_head([X], y, RidgeGrid(penalties), rng)
+    theirs = RidgeClassifierCV(alphas=penalties).fit(X.astype(float), y)
+    assert head.penalty == pytest.approx(theirs.alpha_)
+    scores = X @ head.weights[0].T + head.intercepts
+    np.testing.assert_allclose(scores, theirs.decision_function(X), atol=2e-3)
+
+
+def test_leave_one_out_weighs_a_block_by_its_use(rng):
+    useful, y = make_data(rng, 150, 60)
+    noise = 100 * rng.standard_normal((150, 60), np.float32)
+    grid = RidgeGrid((0.01, 0.1, 1.0), ((1.0, 0.0), (1.0, 0.1), (1.0, 1.0)))
+    assert fit_head([noise, useful], y, grid, rng).block_weights[1] > 0
+    assert fit_head([useful, noise], y, grid, rng).block_weights[1] == 0
+
+
+@pytest.mark.parametrize(
+    ("shape", "solver"),
+    [((1200, 50), "solve_primal"), ((1100, 1200), "solve_dual"), ((1300, 1400), "solve_iterative")],
+)
+def test_the_solver_suits_the_size(monkeypatch, rng, shape, solver):
+    calls, real = [], getattr(ridge, solver)
+    monkeypatch.setattr(ridge, "_MAX_DUAL_CASES", 1200)
+    monkeypatch.setattr(ridge, solver, lambda problem: calls.append(1) or real(problem))
+    X, y = make_data(rng, *shape)
+    head = fit_head([X], y, RidgeGrid((10.0, 1000.0)), rng)
+    assert calls
+    assert ((X @ head.weights[0].T + head.intercepts).argmax(axis=1) == y).mean() > 0.9
+
+
+@pytest.mark.parametrize("n_cases", [40, 1200])
+def test_duplicate_rows_and_columns_with_a_tiny_penalty(rng, n_cases):
+    X, y = make_data(rng, 4, 20)
+    X, y = np.tile(np.c_[X, X, np.ones(4, np.float32)], (n_cases // 4, 1)), np.arange(n_cases) % 2
+    head = fit_head([X], y, RidgeGrid((1e-9, 1e-6, 1e-3, 1.0)), rng)
+    np.testing.assert_array_equal((X @ head.weights[0].T + head.intercepts)[:, 0] > 0, y)
+
+
+def test_the_temperature_of_calibrated_scores_is_recovered(rng):
+    scores = rng.standard_normal((5000, 4))
+    y = (scores / 0.5 + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    temperature = fit_temperature(scores, Labels.of(y, 5000), 0.2)
+    assert temperature == pytest.approx(0.5, rel=0.07)
+    assert log_loss(y, probabilities(scores, temperature)) < log_loss(y, probabilities(scores, 0.2))
+
+
+def test_too_few_cases_get_the_default_temperature(rng):
+    assert fit_temperature(rng.standard_normal((9, 9)), Labels.of(np.arange(9), 9), 0.2) == 0.2
