@@ -55,11 +55,16 @@ SG_INLINE void dft_components(const Bank& bank, const float* taps, Sample sample
   }
   taps += bank.first_tap;
   for (int j = 1; 2 * j <= window; ++j, taps += kSize) {
+    Value even[Span], odd[Span];
     for (int u = 0; u < Span; ++u) {
       const Value left = sample(j, u), right = sample(window - j, u);
-      const Value even = (left + right) - twice_first[u], odd = left - right;
-      for (int c = 0; c < kSize; ++c) {
-        out[c][u] = Ops::fma(c < Cosines ? even : odd, Ops::splat(taps[c]), out[c][u]);
+      even[u] = (left + right) - twice_first[u];
+      odd[u] = left - right;
+    }
+    for (int c = 0; c < kSize; ++c) {
+      const Value tap = Ops::splat(taps[c]);
+      for (int u = 0; u < Span; ++u) {
+        out[c][u] = Ops::fma(c < Cosines ? even[u] : odd[u], tap, out[c][u]);
       }
     }
   }

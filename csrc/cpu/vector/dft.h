@@ -13,7 +13,7 @@ SG_INLINE void slide_block(const Bank& bank, const float* taps, const float* x, 
                            Offset offset, Sink sink) {
   Floats values[Cosines + Sines][Span];
   dft_components<VectorOps, Cosines, Sines, Span>(
-      bank, taps, [&](int j, int u) { return load(x + t + offset(j) + u * kLanes); }, values);
+      bank, taps, [&](int j, int u) { return load_once(x + t + offset(j) + u * kLanes); }, values);
 #pragma GCC unroll 8
   for (int c = 0; c < Cosines + Sines; ++c) {
 #pragma GCC unroll 8

@@ -36,6 +36,16 @@ SG_INLINE Vector load(const void* from) {
   return value;
 }
 
+// Stops the compiler from repeating the load in each instruction that uses it. A load that
+// straddles cache lines costs double.
+SG_INLINE Floats load_once(const float* from) {
+  Floats value = load(from);
+#ifdef __SSE2__
+  __asm__("" : "+v"(value));
+#endif
+  return value;
+}
+
 template <class Vector>
 SG_INLINE void store(void* to, Vector value) {
   __builtin_memcpy(to, &value, sizeof value);

@@ -103,11 +103,7 @@ class _System:
         for block, scale in zip(blocks, problem.scales, strict=True):
             gram = block.add_gram(gram, scale)
         # What the sample misses still has variance, for which a part of its mean norm stands in.
-        import os
-
-        shift = problem.penalty * len(sample) / n_cases + float(
-            os.environ.get("SH", 0.1)
-        ) * gram.trace() / len(sample)
+        shift = problem.penalty * len(sample) / n_cases + 0.5 * gram.trace() / len(sample)
         factor = cholesky(gram, np.full(len(sample), shift))
 
         def precondition(residual: Array) -> Array:
