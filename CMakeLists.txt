@@ -20,18 +20,29 @@ add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -
                     $<$<BOOL:${SERIGRAPH_WERROR}>:-Werror>)
 
 pybind11_add_module(_core
-  csrc/bindings/module.cpp
-  csrc/bindings/series.cpp
-  csrc/bindings/views.cpp
+  csrc/bindings/counts.cpp
   csrc/bindings/ink.cpp
+  csrc/bindings/module.cpp
+  csrc/bindings/raster.cpp
+  csrc/bindings/series.cpp
+  csrc/bindings/sfa.cpp
+  csrc/bindings/sparse.cpp
+  csrc/bindings/views.cpp
+  csrc/bindings/wl.cpp
   csrc/core/dft.cpp
+  csrc/core/sfa.cpp
   csrc/core/views.cpp
+  csrc/cpu/counts.cpp
   csrc/cpu/dispatch.cpp
   csrc/cpu/ink.cpp
   csrc/cpu/parallel.cpp
+  csrc/cpu/raster.cpp
   csrc/cpu/rows.cpp
   csrc/cpu/series.cpp
-  csrc/cpu/views.cpp)
+  csrc/cpu/sfa.cpp
+  csrc/cpu/sparse.cpp
+  csrc/cpu/views.cpp
+  csrc/cpu/wl.cpp)
 target_link_libraries(_core PRIVATE Threads::Threads)
 
 # Compiles the vector kernels once more, for one instruction set.

@@ -69,6 +69,11 @@ class Report:
         cells = (f"{k}={v:.4g}" if isinstance(v, float) else f"{k}={v}" for k, v in values.items())
         print(f"{name:32}", *cells, flush=True)
 
+    def compare(self, name, unit, scale, ours, *theirs):
+        """Time our call beside the fastest of the peer's."""
+        us, them = best_time(ours), min(map(best_time, theirs))
+        self.add(name, **{unit: us * scale}, peer=them * scale, speedup=them / us)
+
     def save(self, path):
         machine = {**sg.build_info(), "platform": platform.platform()}
         versions = {name: version(name) for name in ("numpy", "scipy", "scikit-learn", "aeon")}

@@ -1,11 +1,13 @@
 """The default classifier beside aeon's MiniRocketClassifier."""
 
+from functools import partial
+
 import numpy as np
 from aeon.classification.convolution_based import MiniRocketClassifier
 from scipy.stats import gmean
 
 import serigraph as sg
-from bench.common import CORES, best_time, data_sets, fit_and_predict, load
+from bench.common import CORES, data_sets, fit_and_predict, load
 
 
 def for_minirocket(X):
@@ -65,7 +67,5 @@ def archive(report, sets, seeds):
 
 def one_series(report):
     X, y = np.random.default_rng(0).random((100, 1, 500), np.float32), np.arange(100) % 2
-    us, them = (
-        best_time(lambda m=m: m.predict(X[:1])) for m in (ours(0).fit(X, y), theirs(0).fit(X, y))
-    )
-    report.add("one series of 500", us=us * 1e6, peer_us=them * 1e6, speedup=them / us)
+    calls = (partial(make(0).fit(X, y).predict, X[:1]) for make in (ours, theirs))
+    report.compare("one series of 500", "us", 1e6, *calls)

@@ -4,7 +4,9 @@
 
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
 
+#include <algorithm>
 #include <initializer_list>
 
 #include "core/require.h"
@@ -30,6 +32,19 @@ inline void require_shape(const py::array& array, std::initializer_list<Index> s
     require(size == kAny || array.shape(axis) == size, message);
     ++axis;
   }
+}
+
+// Offsets that run from 0 up to `total`.
+inline void require_starts(const Array<Index>& starts, Index total, const char* message) {
+  const Index *first = starts.data(), *end = first + starts.size();
+  require(first < end && first[0] == 0 && end[-1] == total && std::is_sorted(first, end), message);
+}
+
+inline bool all_below(const std::int32_t* indices, Index n, Index limit) {
+  const auto bound = std::uint32_t(std::min<Index>(limit, Index(1) << 31));
+  unsigned outside = 0;
+  for (Index i = 0; i < n; ++i) outside |= std::uint32_t(indices[i]) >= bound;
+  return !outside;
 }
 
 // Releases the GIL for its lifetime, and lets Ctrl-C stop the job.

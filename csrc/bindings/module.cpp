@@ -8,6 +8,11 @@ namespace serigraph::bindings {
 void bind_series(pybind11::module_& module);
 void bind_views(pybind11::module_& module);
 void bind_ink(pybind11::module_& module);
+void bind_counts(pybind11::module_& module);
+void bind_sfa(pybind11::module_& module);
+void bind_wl(pybind11::module_& module);
+void bind_sparse(pybind11::module_& module);
+void bind_raster(pybind11::module_& module);
 
 PYBIND11_MODULE(_core, module) {
   module.def("supported_isas", cpu::supported_isas);
@@ -16,6 +21,11 @@ PYBIND11_MODULE(_core, module) {
   bind_series(module);
   bind_views(module);
   bind_ink(module);
+  bind_counts(module);
+  bind_sfa(module);
+  bind_wl(module);
+  bind_sparse(module);
+  bind_raster(module);
 }
 
 }  // namespace serigraph::bindings

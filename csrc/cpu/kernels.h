@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "core/ink.h"
+#include "core/raster.h"
 #include "core/series.h"
+#include "core/sfa.h"
 #include "core/views.h"
 
 namespace serigraph::cpu {
@@ -14,6 +16,17 @@ namespace serigraph::cpu {
 constexpr Index kSlack = 16;         // floats that a kernel may touch past the end of a signal
 constexpr Index kViewGroup = 8;      // views whose bit planes exist at once
 constexpr Index kRowAlignment = 16;  // rows that are scored have a multiple of this many features
+constexpr Index kSfaTile = 384;      // windows whose components exist at once
+
+// An image's size, and how its columns divide a series of n_steps + 1 samples.
+struct Canvas {
+  Index height, width;
+  Index n_steps;
+  Index most_pieces;            // in one column
+  const std::int32_t* samples;  // each ColumnEdge, with the last repeated for kSlack more
+  const float* fractions;
+  std::int32_t* changes;  // (height + 1) * kSlack aligned zeros, which are left as zeros
+};
 
 struct Kernels {
   // Writes one signal of case i and returns its length.
@@ -27,6 +40,14 @@ struct Kernels {
   // scores = rows * transpose(weights)
   void (*score_rows)(const float* rows, Index n_rows, Index n_features, const float* weights,
                      Index n_scores, float* scores);
+  // Sample j of window t is x[t + offsets[j]]; `values` has a row of kSfaTile for each component.
+  void (*sfa_components)(const SfaTables& plan, const SfaStream& stream, const float* x,
+                         const Index* offsets, Index n_windows, float* values);
+  void (*sfa_words)(const SfaTables& plan, const SfaStream& stream, const float* values,
+                    Index n_windows, Word* words);
+  void (*channel_range)(const Series& series, Index i, Index channel, double* range);
+  void (*load_heights)(const Series& series, Index i, Index channel, HeightScale scale, float* out);
+  void (*draw_area)(const Canvas& canvas, const float* heights, std::uint8_t* image);
 };
 
 const Kernels& kernels();

@@ -6,14 +6,30 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from serigraph._runtime import build_info as build_info
     from serigraph.classifiers.default import SerigraphClassifier as SerigraphClassifier
+    from serigraph.classifiers.graph import ScaleBossGraphClassifier as ScaleBossGraphClassifier
     from serigraph.classifiers.names import make_classifier as make_classifier
+    from serigraph.classifiers.scale_boss import ScaleBossClassifier as ScaleBossClassifier
+    from serigraph.graphs.batch import GraphBatch as GraphBatch
     from serigraph.io.models import load as load
     from serigraph.io.models import save as save
     from serigraph.io.reading import read as read
+    from serigraph.transformers.area import AreaGraph as AreaGraph
     from serigraph.transformers.default import SerigraphTransformer as SerigraphTransformer
+    from serigraph.transformers.wl import WeisfeilerLehman as WeisfeilerLehman
+    from serigraph.transformers.words import SFA as SFA
+    from serigraph.transformers.words import BagOfWords as BagOfWords
+    from serigraph.transformers.words import WordGraph as WordGraph
 
 # Names are imported on first use: scikit-learn takes a second to load, and `--help` needs none.
 _MODULES = {
+    "AreaGraph": "transformers.area",
+    "BagOfWords": "transformers.words",
+    "GraphBatch": "graphs.batch",
+    "SFA": "transformers.words",
+    "ScaleBossClassifier": "classifiers.scale_boss",
+    "ScaleBossGraphClassifier": "classifiers.graph",
+    "WeisfeilerLehman": "transformers.wl",
+    "WordGraph": "transformers.words",
     "SerigraphClassifier": "classifiers.default",
     "SerigraphTransformer": "transformers.default",
     "build_info": "_runtime",

@@ -1,5 +1,6 @@
 """What every estimator on series shares."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -12,23 +13,43 @@ from serigraph._options import check_options
 from serigraph._runtime import Runtime
 from serigraph._series import Series
 from serigraph._state import Array
-from serigraph.heads.calibration import probabilities
+from serigraph.heads.calibration import best_class, probabilities
 
 
-class SeriesEstimator(BaseEstimator):
-    """Runs the input layer around a subclass's `_fit`."""
+class Estimator(BaseEstimator):
+    """Options, resources and the fitted state."""
 
-    layout: str | None
-    any_length: bool
     n_jobs: int | None
     device: str | None
     verbose: bool | str
-    random_state: Any
-    input_: InputSpec
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's `locals()` as attributes, untouched."""
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+
+    def _runtime(self) -> Runtime:
+        return Runtime.of(self.n_jobs, self.verbose, self.device)
+
+    def _begin_fit(self) -> Runtime:
+        check_options(self.get_params(deep=False))
+        return self._runtime()
+
+    def _check_fitted(self) -> None:
+        if not any(name.endswith("_") for name in vars(self)):
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+
+    def _check_state(self) -> None:
+        """Raise unless the fitted parts work together, which a trial on one case shows."""
+        raise NotImplementedError
+
+
+class SeriesEstimator(Estimator):
+    """Runs the input layer around a subclass's `_fit`."""
+
+    layout: str | None
+    any_length: bool
+    random_state: Any
+    input_: InputSpec
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to the series X, and to their labels y where those are used.
@@ -36,8 +57,7 @@ class SeriesEstimator(BaseEstimator):
         X is (n_cases, n_timepoints), (n_cases, n_channels, n_timepoints), or a list of
         (n_timepoints,) or (n_channels, n_timepoints) arrays of any lengths.
         """
-        check_options(self.get_params(deep=False))
-        runtime = self._runtime()
+        runtime = self._begin_fit()
         spec, series = InputSpec.fit(X, self.layout, runtime)
         # Nothing is assigned until all is learnt, so a failed refit leaves the old model whole.
         self.__dict__.update(self._fit(series, y, runtime), input_=spec)
@@ -59,15 +79,7 @@ class SeriesEstimator(BaseEstimator):
             raise AttributeError("the training data had no column names")
         return np.array(self.input_.column_names, dtype=object)
 
-    def _runtime(self) -> Runtime:
-        return Runtime.of(self.n_jobs, self.verbose, self.device)
-
-    def _check_fitted(self) -> None:
-        if "input_" not in vars(self):
-            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
-
     def _check_state(self) -> None:
-        """Raise unless the fitted parts work together, which a trial on one case shows."""
         series = Series.from_array(np.zeros((1, self.input_.n_channels, 2), np.float32))
         self._trial(series, Runtime())
 
@@ -110,22 +122,21 @@ class SeriesClassifier(ClassifierMixin, SeriesEstimator):
         if chances.shape != (1, *self.classes_.shape) or not self.head_.temperature > 0:
             raise ValueError("its head does not match its classes")
 
-    def _all_scores(self, X: Any) -> Array:
+    def _by_chunk(self, X: Any, answer: Callable[[Series, Runtime], Array]) -> Array:
         series, runtime = self._prepare(X)
         chunks = series.chunks(runtime, "predicting")
-        return np.concatenate([self._scores(chunk, runtime) for _, chunk in chunks])
+        return np.concatenate([answer(chunk, runtime) for _, chunk in chunks])
 
     def decision_function(self, X: Any) -> Array:
         """Return scores, (n_cases, n_classes), or (n_cases,) for the second of two classes."""
-        scores = self._all_scores(X)
+        scores = self._by_chunk(X, self._scores)
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> Array:
         """Return the most probable label of each case."""
-        scores = self._all_scores(X)
-        best = scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0).astype(np.intp)
+        best = best_class(self._by_chunk(X, self._scores))
         return self.classes_[best]
 
     def predict_proba(self, X: Any) -> Array:
         """Return calibrated probabilities, (n_cases, n_classes), in the order of `classes_`."""
-        return probabilities(self._all_scores(X), self.head_.temperature)
+        return probabilities(self._by_chunk(X, self._scores), self.head_.temperature)

@@ -1,3 +1,8 @@
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
 from serigraph._series import Series
 from serigraph._state import Array
 
@@ -43,3 +48,65 @@ def pool_ink(
     n_threads: int,
     /,
 ) -> None: ...
+
+class Keys: ...
+
+class Vocabulary:
+    def __init__(self, keys: Array, starts: Array, /) -> None: ...
+
+def collect_keys(keys: Keys, n_threads: int, /) -> list[Array]: ...
+def count_keys(
+    keys: Keys, vocabulary: Vocabulary, sublinear: bool, n_threads: int, /
+) -> tuple[Array, Array, Array]: ...
+
+class SfaPlan:
+    def __init__(
+        self,
+        views: Array,
+        constants: Array,
+        components: Array,
+        edges: Array,
+        padding: int,
+        norm_mean: bool,
+        norm_std: bool,
+        /,
+    ) -> None: ...
+
+def sfa_words(
+    series: Series, plan: SfaPlan, dtype: np.dtype[Any], n_threads: int, /
+) -> tuple[Array, Array]: ...
+def sfa_components(series: Series, plan: SfaPlan, n_threads: int, /) -> tuple[Array, Array]: ...
+def bag_keys(
+    series: Series,
+    plan: SfaPlan,
+    numerosity_reduction: bool,
+    bigrams: bool,
+    merge_channels: bool,
+    /,
+) -> Keys: ...
+def wl_keys(
+    labels: Array, node_starts: Array, edge_starts: Array, neighbours: Array, n_iter: int, /
+) -> Keys: ...
+def squared_norms(keys: Keys, n_threads: int, /) -> Array: ...
+
+class ColumnIndex:
+    def __init__(self, matrix: csr_matrix, dense_share: float, /) -> None: ...
+    @property
+    def n_common(self) -> int: ...
+    def gather_common(self, rows: csr_matrix, first: int, out: Array, n_threads: int) -> None: ...
+    def add_rare_products(
+        self, rows: csr_matrix, scale: float, upper: bool, out: Array, n_threads: int
+    ) -> None: ...
+
+def find_leaves(
+    rows: csr_matrix,
+    roots: Array,
+    features: Array,
+    thresholds: Array,
+    children: Array,
+    n_leaves: int,
+    n_threads: int,
+    /,
+) -> Array: ...
+def channel_ranges(series: Series, n_threads: int, /) -> Array: ...
+def draw_areas(series: Series, ranges: Array | None, out: Array, n_threads: int) -> None: ...

@@ -63,9 +63,18 @@ class Labels:
         """Draw cases at random, in order, with each class near its share."""
         if size >= len(self):
             return np.arange(len(self))
+        return np.sort(self._shuffled_by_class(rng)[np.arange(size) * len(self) // size])
+
+    def folds(self, rng: np.random.Generator, n_folds: int = 5) -> list[tuple[Array, Array]]:
+        """Return stratified training and test cases. A class's only case is never tested."""
+        order = self._shuffled_by_class(rng)
+        order = order[np.bincount(self.codes)[self.codes[order]] > 1]
+        tests = [order[fold::n_folds] for fold in range(min(n_folds, len(order)))]
+        return [(np.delete(np.arange(len(self)), test), test) for test in tests]
+
+    def _shuffled_by_class(self, rng: np.random.Generator) -> Array:
         shuffled = rng.permutation(len(self))
-        by_class = shuffled[np.argsort(self.codes[shuffled], kind="stable")]
-        return np.sort(by_class[np.arange(size) * len(self) // size])
+        return shuffled[np.argsort(self.codes[shuffled], kind="stable")]
 
 
 def _class_weights(class_weight: Any, classes: list[Any], codes: Array) -> Array:

@@ -28,6 +28,14 @@ def _integer(low: int, high: int) -> Rule:
     )
 
 
+def _several(rule: Rule) -> Rule:
+    def allows(values: Any) -> bool:
+        is_sequence = isinstance(values, list | tuple | range) or getattr(values, "ndim", 0) == 1
+        return is_sequence and len(values) > 0 and all(map(rule.allows, values))
+
+    return Rule(allows, f"a sequence in which each is {rule.wanted}")
+
+
 def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) < np.inf
 
@@ -35,22 +43,67 @@ def _is_number(value: Any) -> bool:
 _NONE = _one_of(None)
 _FLAG = Rule(lambda v: isinstance(v, bool | np.bool_), "True or False")
 
+_SIZE = _integer(1, 2**24) | Rule(
+    lambda v: _is_number(v) and not isinstance(v, Integral) and 0 < v <= 1,
+    "a float share of the length, up to 1.0",
+)
+_POSITIVE = Rule(lambda v: _is_number(v) and v > 0, "a positive number")
+_SIDES = _several(_integer(1, 2**14))
+
+
+def _object(method: str, wanted: str) -> Rule:
+    return Rule(lambda v: hasattr(v, method) and not isinstance(v, type), wanted)
+
+
 RULES: dict[str, Rule] = {
+    "C": _POSITIVE | _several(_POSITIVE),
+    "alphabet_size": _integer(2, 26),
+    "anova": _FLAG,
     "any_length": _FLAG,
+    "bigrams": _FLAG,
+    "binning": _one_of("quantile", "uniform", "normal", "entropy"),
+    "chi2_threshold": _NONE | Rule(_is_number, "a non-negative number"),
     "class_weight": _one_of(None, "balanced")
     | Rule(
         lambda v: isinstance(v, dict) and all(map(_is_number, v.values())),
         "a dict of non-negative weights by label",
     ),
+    "classifier": _one_of("ridge", "forest", "vs", "kmeans")
+    | _object("fit", "a scikit-learn classifier"),
     "device": _one_of(None, "cpu", "cuda"),
+    "dilation": _integer(1, 2**24),
+    "dilations": _several(_integer(1, 2**24)),
+    "drop_sum": _FLAG,
+    "kernel": _NONE | _object("fit_transform", "a GraKeL kernel"),
+    "kind": _one_of("path", "transition"),
     "layout": _one_of(None, "channels_first", "channels_last"),
+    "merge": _one_of("stack", "bag"),
+    "n_centres": _integer(1, 2**20),
+    "n_iter": _integer(0, 1000),
     "n_jobs": _NONE | _integer(1, 4096) | _integer(-4096, -1),
     "n_views": _NONE | _integer(1, 16384),
+    "node_label": Rule(lambda v: isinstance(v, str), "a string"),
+    "norm_mean": _FLAG,
+    "norm_std": _FLAG,
+    "normalize": _FLAG,
+    "numerosity_reduction": _FLAG,
+    "padding": _integer(0, 2**24),
     "preset": _one_of("fast"),
     "random_state": _NONE
     | _integer(0, 2**32 - 1)
     | Rule(lambda v: isinstance(v, np.random.RandomState), "a RandomState"),
+    "scale": _one_of("series", "dataset"),
+    "size": Rule(
+        lambda v: _SIDES.allows(v) and len(v) == 2, "(height, width), each from 1 to 16384"
+    ),
+    "sublinear_tf": _FLAG,
+    "trend": _FLAG,
+    "use_idf": _FLAG,
     "verbose": _one_of("auto") | _FLAG | _integer(0, 100),
+    "window_size": _SIZE,
+    "window_sizes": _several(_SIZE),
+    "window_step": _SIZE,
+    "word_length": _integer(1, 4096),
 }
 
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from serigraph import _core
 T = TypeVar("T")
 
 _PROGRESS_DELAY_SECONDS = 1.5
+_LARGE_MATRIX_BYTES = 2e9
 
 if _isa := os.environ.get("SERIGRAPH_ISA"):
     if _isa not in _core.supported_isas():
@@ -66,6 +68,10 @@ class Runtime:
         n_jobs = n_jobs or 1
         return cls(int(n_jobs if n_jobs > 0 else max(usable_cores() + 1 + n_jobs, 1)), verbose)
 
+    def quiet(self) -> "Runtime":
+        """The same resources, for a step whose caller shows the progress."""
+        return Runtime(self.n_threads)
+
     def track(self, steps: Iterable[T], total: int, label: str) -> Iterable[T]:
         """Show progress through `steps` on standard error."""
         automatic = self.verbose == "auto"
@@ -90,6 +96,17 @@ class Runtime:
             return
         with _thread_pools().limit(limits=self.n_threads, user_api="blas"):
             yield
+
+
+def announce_matrix(n_rows: int, n_columns: int, remedy: str) -> None:
+    """Say how large a float64 kernel matrix will be, if that matters, before it is allocated."""
+    size = 8 * n_rows * n_columns
+    message = f"the {n_rows:,} by {n_columns:,} kernel matrix needs {size / 1e9:.1f} GB"
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if size > memory:
+        raise MemoryError(f"{message}, and this machine has {memory / 1e9:.1f} GB; {remedy}")
+    if size > _LARGE_MATRIX_BYTES:
+        warnings.warn(f"{message}; {remedy}", stacklevel=3)
 
 
 def _is_watched() -> bool:

@@ -9,7 +9,6 @@ from serigraph import _core
 from serigraph._runtime import Runtime
 from serigraph._state import Array, State
 
-_CHUNK_VALUES = 1 << 21
 _CHUNK_CASES = 8192
 
 
@@ -52,6 +51,11 @@ class Series:
     def n_channels(self) -> int:
         return len(self.centres)
 
+    def channels(self, chosen: slice) -> "Series":
+        """Keep a run of the channels."""
+        starts = self.starts + (chosen.start or 0) * self.channel_stride
+        return replace(self, starts=starts, centres=self.centres[chosen], gains=self.gains[chosen])
+
     def signal_lengths(self, order: int) -> Array:
         return np.maximum(self.lengths - order, 0)
 
@@ -64,9 +68,11 @@ class Series:
         size = max(8, min(n_cases, int(n_values / (self.n_channels * self.lengths.mean()))))
         return self if size >= len(self) else self[rng.choice(len(self), size, replace=False)]
 
-    def chunks(self, runtime: Runtime, label: str) -> Iterator[tuple[slice, "Series"]]:
-        """Go through the cases in pieces of bounded size, with progress."""
-        size = _CHUNK_VALUES * len(self) // (self.n_channels * int(self.lengths.sum()))
+    def chunks(
+        self, runtime: Runtime, label: str, n_values: int = 1 << 21
+    ) -> Iterator[tuple[slice, "Series"]]:
+        """Go through the cases in pieces of about `n_values` values, with progress."""
+        size = n_values * len(self) // (self.n_channels * int(self.lengths.sum()))
         size = max(min(size, _CHUNK_CASES), 4 * runtime.n_threads)
         if size >= len(self) and runtime.verbose is not True:
             yield slice(0, len(self)), self

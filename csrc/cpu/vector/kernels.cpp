@@ -2,14 +2,17 @@
 #include "cpu/kernels.h"
 
 #include "cpu/vector/ink.h"
+#include "cpu/vector/raster.h"
 #include "cpu/vector/rows.h"
 #include "cpu/vector/series.h"
+#include "cpu/vector/sfa.h"
 #include "cpu/vector/views.h"
 
 namespace serigraph::cpu {
 
 extern const Kernels SERIGRAPH_KERNELS = {
-    load_signal, all_finite, count_views, pool_signal, score_rows,
+    load_signal,    all_finite, count_views,   pool_signal,  score_rows,
+    sfa_components, sfa_words,  channel_range, load_heights, draw_area,
 };
 
 }  // namespace serigraph::cpu

@@ -28,6 +28,7 @@ constexpr int kLanes = 4;
 using Floats = float __attribute__((vector_size(4 * kLanes)));
 using Ints = std::int32_t __attribute__((vector_size(4 * kLanes)));
 using Uints = std::uint32_t __attribute__((vector_size(4 * kLanes)));
+using Bytes = std::uint8_t __attribute__((vector_size(kLanes)));
 
 template <class Vector = Floats>
 SG_INLINE Vector load(const void* from) {
@@ -132,11 +133,25 @@ SG_INLINE Uints tally(Uints a) { return Uints(vcntq_u8(uint8x16_t(a))); }
 #endif
 #endif
 
+// Narrows lanes that hold 0 to 255.
+SG_INLINE Bytes to_bytes(Ints a) {
+#if defined(__SSE2__) && !defined(__AVX512F__)
+  __m128i halves[kLanes / 4];
+  store(halves, a);
+  const __m128i shorts = _mm_packs_epi32(halves[0], halves[kLanes / 4 - 1]);
+  const __m128i bytes = _mm_packus_epi16(shorts, shorts);
+  return load<Bytes>(&bytes);
+#else
+  return __builtin_convertvector(a, Bytes);
+#endif
+}
+
 // What the shared arithmetic in csrc/core needs to run on vectors.
 struct VectorOps {
   using Value = Floats;
   static SG_INLINE Floats splat(float value) { return cpu::splat(value); }
   static SG_INLINE Floats fma(Floats a, Floats b, Floats c) { return cpu::fma(a, b, c); }
+  static SG_INLINE Floats root(Floats a) { return cpu::root(a); }
 };
 
 }  // namespace

@@ -6,7 +6,10 @@ take the cores from each other.
 
 import numpy as np
 from scipy.linalg import blas
+from scipy.sparse import csr_matrix, issparse
 
+from serigraph._runtime import Runtime
+from serigraph._sparse import InnerProducts
 from serigraph._state import Array
 
 
@@ -15,7 +18,6 @@ class DenseBlock:
 
     def __init__(self, rows: Array, shift: Array | None) -> None:
         """Take over `rows`, a C-contiguous float32 array. The shift defaults to their mean."""
-        self.shape = rows.shape
         self.shift = rows.mean(axis=0) if shift is None else shift
         rows -= self.shift
         self._columns = rows.T
@@ -36,8 +38,33 @@ class DenseBlock:
         return blas.sgemm(1.0, self._columns, np.asfortranarray(factors, np.float32)).T
 
 
-Block = DenseBlock
+class SparseBlock:
+    """The same products for sparse rows, which are never shifted themselves."""
+
+    def __init__(self, rows: csr_matrix, shift: Array | None, runtime: Runtime) -> None:
+        n_rows = rows.shape[0]
+        self.shift = rows.T @ np.full(n_rows, 1 / n_rows, np.float32) if shift is None else shift
+        self._rows, self._runtime = rows, runtime
+
+    def dense(self) -> Array:
+        return self._rows.toarray() - self.shift
+
+    def add_gram(self, gram: Array, scale: float) -> Array:
+        gram = InnerProducts(self._rows, np.float32).add_gram(gram, scale, self._runtime)
+        shift = self.shift.astype(float)
+        overlap = self._rows @ shift - np.square(shift).sum() / 2
+        return blas.ssyr2(-scale, overlap, np.ones(len(gram)), a=gram, lower=1, overwrite_a=1)
+
+    def dot(self, weights: Array) -> Array:
+        return self._rows @ weights.T - np.einsum("kf,f->k", weights, self.shift)
+
+    def combine(self, factors: Array) -> Array:
+        factors = factors.astype(np.float32)
+        return (self._rows.T @ factors).T - np.outer(factors.sum(axis=0), self.shift)
 
 
-def make_block(rows: Array, shift: Array | None = None) -> Block:
-    return DenseBlock(rows, shift)
+Block = DenseBlock | SparseBlock
+
+
+def make_block(rows: Array | csr_matrix, shift: Array | None, runtime: Runtime) -> Block:
+    return SparseBlock(rows, shift, runtime) if issparse(rows) else DenseBlock(rows, shift)

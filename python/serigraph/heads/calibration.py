@@ -1,10 +1,18 @@
 """Probabilities from scores, by one temperature. It never changes which class wins."""
 
+from collections.abc import Callable
+from math import ceil
+
 import numpy as np
 
 from serigraph._labels import Labels
 from serigraph._state import Array
 
+# Fits on the first cases, and returns the scores of the second.
+Trial = Callable[[Array, Array], Array]
+
+_MAX_REFITTED_CASES = 3000
+_ENOUGH_HELD_OUT = 300
 _MIN_CASES = 6
 _MAX_SHARPENING = 8  # how far the fitted temperature may fall below the default
 
@@ -15,12 +23,12 @@ def probabilities(scores: Array, temperature: float) -> Array:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def fit_temperature(held_out: Array, labels: Labels, default: float) -> float:
+def fit_temperature(scores: Array, labels: Labels, default: float) -> float:
     """Minimise the log loss of held-out scores; `default` stands in where they are too few."""
     usable = labels.testable_weights() > 0
     if usable.sum() < _MIN_CASES:
         return default
-    labels, scores = labels[usable], _by_class(held_out[usable].astype(float))
+    labels, scores = labels[usable], _by_class(scores[usable].astype(float))
     weights = labels.weights / labels.weights.sum()
     # One imagined case of unknown class keeps a perfect record from giving certainty.
     doubt = 1 / (len(labels) + 1)
@@ -34,6 +42,35 @@ def fit_temperature(held_out: Array, labels: Labels, default: float) -> float:
         expected = weights @ (probabilities(scores, np.exp(middle)) * scores).sum(axis=1)
         low, high = (middle, high) if expected > wanted else (low, middle)
     return float(np.exp((low + high) / 2))
+
+
+def held_out(
+    trial: Trial, labels: Labels, folds: list[tuple[Array, Array]]
+) -> tuple[Array, Labels]:
+    """Return the scores of each fold's test cases, and their labels."""
+    scores = np.concatenate([trial(train, test) for train, test in folds])
+    return scores, labels[np.concatenate([test for _, test in folds])]
+
+
+def cross_validated_temperature(
+    trial: Trial, labels: Labels, default: float, rng: np.random.Generator
+) -> float:
+    """Calibrate a head that has no held-out scores of its own, on a bounded amount of refitting."""
+    sample = labels.sample(rng, _MAX_REFITTED_CASES)
+    # A class too rare for the sample must still be in every refit.
+    sample = np.union1d(sample, np.unique(labels.codes, return_index=True)[1])
+    folds = [(sample[train], sample[test]) for train, test in labels[sample].folds(rng)]
+    folds = folds[: ceil(_ENOUGH_HELD_OUT / len(folds[0][1]))] if folds else folds
+    return fit_temperature(*held_out(trial, labels, folds), default) if folds else default
+
+
+def best_class(scores: Array) -> Array:
+    return _by_class(scores).argmax(axis=1)
+
+
+def fold_two_classes(scores: Array) -> Array:
+    """Turn a column for each of two classes into one for the second."""
+    return (scores[:, 1:] - scores[:, :1]) / 2 if scores.shape[1] == 2 else scores
 
 
 def _by_class(scores: Array) -> Array:

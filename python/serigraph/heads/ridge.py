@@ -1,10 +1,11 @@
 """Ridge regression on +1 and -1 targets, tuned and calibrated by leave-one-out."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.linalg import LinAlgError
+from scipy.sparse import csr_matrix
 
 from serigraph._labels import Labels
 from serigraph._runtime import Runtime
@@ -53,7 +54,7 @@ class RidgeHead(State):
     ) -> "RidgeHead":
         """Fit to the features that `rows` gives on demand; they need not all fit in memory."""
         probe = labels.sample(rng, _TUNING_CASES)
-        blocks = [make_block(matrix) for matrix in rows(probe, runtime)]
+        blocks = [make_block(matrix, None, runtime) for matrix in rows(probe, runtime)]
         shifts = [block.shift for block in blocks]
         with runtime.blas():
             penalty, block_weights, scales, fit = _tune(blocks, labels[probe], grid)
@@ -74,6 +75,14 @@ class RidgeHead(State):
             penalty,
             block_weights,
         )
+
+    def scores(self, X: csr_matrix, runtime: Runtime) -> Array:
+        """Score one sparse block. Dense features are scored inside their own kernels."""
+        return X @ self._weights_by_feature + self.intercepts
+
+    @cached_property
+    def _weights_by_feature(self) -> Array:
+        return np.ascontiguousarray(self.weights[0].T)
 
 
 def _tune(

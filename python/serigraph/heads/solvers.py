@@ -8,7 +8,7 @@ and gives held-out scores for a probe: a sample of the cases.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,8 +39,8 @@ class Problem:
     runtime: Runtime
 
     def blocks(self, cases: slice | Array, quiet: bool = True) -> list[Block]:
-        rows = self.rows(cases, replace(self.runtime, verbose=False) if quiet else self.runtime)
-        return [make_block(*pair) for pair in zip(rows, self.shifts, strict=True)]
+        rows = self.rows(cases, self.runtime.quiet() if quiet else self.runtime)
+        return [make_block(*pair, self.runtime) for pair in zip(rows, self.shifts, strict=True)]
 
     def chunks(self) -> list[slice]:
         size = max(256, _CHUNK_FLOATS // sum(map(len, self.shifts)))

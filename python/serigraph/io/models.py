@@ -10,7 +10,7 @@ import safetensors
 import safetensors.numpy
 
 import serigraph
-from serigraph._base import SeriesEstimator
+from serigraph._base import Estimator
 from serigraph._state import Array
 from serigraph.io.atomic import replacing
 from serigraph.io.tree import decode, encode
@@ -20,7 +20,7 @@ FORMAT_VERSION = 1
 
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted Serigraph estimator to one file. An existing file survives any failure."""
-    if isinstance(estimator, SeriesEstimator):
+    if isinstance(estimator, Estimator):
         estimator._check_fitted()
     arrays: dict[str, Array] = {}
     tree = json.dumps(encode(estimator, arrays, "model"))

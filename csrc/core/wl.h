@@ -1,0 +1,39 @@
+// Weisfeiler-Lehman colours as 64-bit hashes, so that a graph's colours need no other graph.
+//
+// If the mixing behaves as a random function, any two of D distinct neighbourhoods share a colour
+// with probability about D^2 / 2^65. These constants are part of the model file format.
+#pragma once
+
+#include "core/portable.h"
+
+namespace serigraph {
+
+using Colour = std::uint64_t;
+
+// Graph g has the nodes from node_starts[g] to node_starts[g + 1]. Node v's out-neighbours are
+// neighbours[edge_starts[v]] up to edge_starts[v + 1], numbered within their graph.
+struct Graphs {
+  Index n_graphs;
+  const Index* node_starts;
+  const Colour* labels;
+  const Index* edge_starts;
+  const std::int32_t* neighbours;
+};
+
+// The finaliser of SplitMix64: a bijection in which every input bit reaches every output bit.
+SG_INLINE Colour mix(Colour x) {
+  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
+  x = (x ^ x >> 27) * 0x94d049bb133111eb;
+  return x ^ x >> 31;
+}
+
+// The next colour of node v, given those of its graph. A sum makes the neighbours a multiset.
+SG_INLINE Colour refine_colour(const Graphs& graphs, Index v, Colour own, const Colour* colours) {
+  Colour sum = mix(own + 0x9e3779b97f4a7c15);
+  for (Index e = graphs.edge_starts[v]; e < graphs.edge_starts[v + 1]; ++e) {
+    sum += mix(colours[graphs.neighbours[e]] ^ 0xd1b54a32d192ed03);
+  }
+  return sum;
+}
+
+}  // namespace serigraph

@@ -1,0 +1,1 @@
+"""Labelled graphs in flat arrays."""

@@ -1,0 +1,90 @@
+"""Heads that compare term frequencies with a few centres a class, by cosine."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_matrix, vstack
+from scipy.sparse.linalg import norm
+
+from serigraph._labels import Labels
+from serigraph._runtime import Runtime
+from serigraph._sparse import InnerProducts, SparseRows
+from serigraph._state import Array, State
+from serigraph.heads.calibration import cross_validated_temperature, fold_two_classes
+
+_DEFAULT_TEMPERATURE = 0.05
+
+# Returns the centres, class by class, and how many each class has.
+FindCentres = Callable[[csr_matrix, Labels], tuple[csr_matrix, Array]]
+
+
+class CentreHead(State):
+    centres: SparseRows  # of unit length, class by class
+    starts: Array  # of each class's centres
+    offsets: Array  # added to each class's score, for its weight
+    temperature: float
+
+    @classmethod
+    def fit(
+        cls,
+        X: csr_matrix,
+        labels: Labels,
+        find: FindCentres,
+        rng: np.random.Generator,
+        runtime: Runtime,
+    ) -> "CentreHead":
+        def uncalibrated(cases: slice | Array) -> "CentreHead":
+            centres, counts = find(X[cases], labels[cases])
+            units = csr_matrix(centres.multiply(_inverse_norms(centres)), dtype=np.float32)
+            return cls(SparseRows.of(units), counts.cumsum() - counts, np.zeros(len(counts)), 1.0)
+
+        temperature = cross_validated_temperature(
+            lambda train, test: uncalibrated(train).scores(X[test], runtime),
+            replace(labels, weights=np.ones(len(labels))),
+            _DEFAULT_TEMPERATURE,
+            rng,
+        )
+        # A class's weight multiplies its probability.
+        weights = np.bincount(labels.codes, labels.weights) / np.bincount(labels.codes)
+        offsets = temperature * np.log(np.maximum(weights, 1e-300))
+        return replace(uncalibrated(slice(None)), offsets=offsets, temperature=temperature)
+
+    @cached_property
+    def _products(self) -> InnerProducts:
+        return InnerProducts(self.centres.matrix, np.float64, dense_share=1.0)
+
+    def scores(self, X: csr_matrix, runtime: Runtime) -> Array:
+        cosines = self._products.against(X, runtime) * _inverse_norms(X)
+        return fold_two_classes(np.maximum.reduceat(cosines, self.starts, axis=1) + self.offsets)
+
+
+def class_vectors(X: csr_matrix, labels: Labels) -> tuple[csr_matrix, Array]:
+    """BOSS-VS: each class is one document, with sublinear tf, and idf over the classes."""
+    n_classes = len(labels.classes)
+    sums = csr_matrix((np.ones(len(labels)), (labels.codes, np.arange(len(labels))))) @ X
+    n_with = np.bincount(sums.indices)[sums.indices]
+    sums.data = (1 + np.log(sums.data)) * (1 + np.log(n_classes / n_with))
+    return sums, np.ones(n_classes, int)
+
+
+def kmeans_centres(
+    X: csr_matrix, labels: Labels, n_centres: int, seed: int
+) -> tuple[csr_matrix, Array]:
+    """MB-K-BOSS-VS: mini-batch k-means in each class. A small class keeps its cases."""
+    from sklearn.cluster import MiniBatchKMeans
+
+    parts = []
+    for code in range(len(labels.classes)):
+        members = X[labels.codes == code]
+        if members.shape[0] > n_centres:
+            model = MiniBatchKMeans(n_centres, n_init=1, compute_labels=False, random_state=seed)
+            members = csr_matrix(model.fit(members).cluster_centers_)
+        parts.append(members)
+    return vstack(parts, format="csr"), np.array([part.shape[0] for part in parts])
+
+
+def _inverse_norms(X: csr_matrix) -> Array:
+    norms = norm(X.astype(float), axis=1)
+    return 1 / np.where(norms > 0, norms, 1)[:, None]

@@ -1,0 +1,82 @@
+"""A scikit-learn classifier that the user supplies, as a head."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from sklearn.base import clone
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from serigraph._labels import Labels
+from serigraph._runtime import Runtime
+from serigraph._state import Array
+from serigraph.heads.calibration import (
+    cross_validated_temperature,
+    fold_two_classes,
+    probabilities,
+)
+
+_DEFAULT_TEMPERATURE = 0.2
+
+
+@dataclass(frozen=True)
+class SuppliedHead:
+    """Keeps the classifier's own answers, and adds scores or probabilities if it lacks them."""
+
+    model: Any
+    temperature: float
+
+    @classmethod
+    def fit(
+        cls, model: Any, X: csr_matrix, labels: Labels, rng: np.random.Generator
+    ) -> "SuppliedHead":
+        is_weighted = np.ptp(labels.weights) > 0
+        if is_weighted and not has_fit_parameter(model, "sample_weight"):
+            raise ValueError(
+                f"class_weight needs a classifier whose fit takes sample_weight, which "
+                f"{type(model).__name__} does not; weigh the classes in that classifier instead"
+            )
+        seed = int(rng.integers(2**31))
+        unseeded = [
+            k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
+        ]
+
+        def uncalibrated(cases: slice | Array) -> "SuppliedHead":
+            head = cls(clone(model).set_params(**dict.fromkeys(unseeded, seed)), 1.0)
+            weights = {"sample_weight": labels.weights[cases]} if is_weighted else {}
+            head.model.fit(head._input(X[cases]), labels.classes[labels.codes[cases]], **weights)
+            return head
+
+        head = uncalibrated(slice(None))
+        if hasattr(head.model, "predict_proba"):
+            return head
+        temperature = cross_validated_temperature(
+            lambda train, test: uncalibrated(train).scores(X[test], Runtime()),
+            labels,
+            _DEFAULT_TEMPERATURE,
+            rng,
+        )
+        return replace(head, temperature=temperature)
+
+    def predict(self, X: csr_matrix) -> Array:
+        return self.model.predict(self._input(X))
+
+    def predict_proba(self, X: csr_matrix) -> Array:
+        if hasattr(self.model, "predict_proba"):
+            return self.model.predict_proba(self._input(X))
+        return probabilities(self.scores(X, Runtime()), self.temperature)
+
+    def scores(self, X: csr_matrix, runtime: Runtime) -> Array:
+        if hasattr(self.model, "decision_function"):
+            return self.model.decision_function(self._input(X)).reshape(X.shape[0], -1)
+        if hasattr(self.model, "predict_proba"):
+            return fold_two_classes(self.predict_proba(X))
+        return fold_two_classes((self.predict(X)[:, None] == self.model.classes_).astype(float))
+
+    def _input(self, X: csr_matrix) -> Any:
+        takes_sparse = (
+            not hasattr(self.model, "__sklearn_tags__") or get_tags(self.model).input_tags.sparse
+        )
+        return X if takes_sparse else X.toarray()

@@ -1,0 +1,98 @@
+"""A support vector classifier on a precomputed kernel: fitted by libsvm, kept as plain arrays."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from serigraph._labels import Labels
+from serigraph._runtime import Runtime
+from serigraph._state import Array, State
+from serigraph.heads.calibration import (
+    best_class,
+    cross_validated_temperature,
+    fit_temperature,
+    held_out,
+)
+
+_DEFAULT_TEMPERATURE = 0.4
+
+
+class SvcHead(State):
+    """One classifier for each pair of classes, in libsvm's layout."""
+
+    support: Array  # the training cases that are support vectors, class by class
+    starts: Array  # of each class among them, and their total
+    coefficients: Array  # (n_classes - 1, n_support): against each other class, in order
+    intercepts: Array  # of each pair (0, 1), (0, 2), ...; a positive value favours the first
+    C: float
+    temperature: float
+
+    @classmethod
+    def fit(
+        cls,
+        kernel: Array,
+        labels: Labels,
+        choices: Sequence[float],
+        rng: np.random.Generator,
+        runtime: Runtime,
+    ) -> "SvcHead":
+        """Fit with the C that cross-validation prefers, if there is a choice."""
+
+        def trial(C: float, train: Array, test: Array) -> Array:
+            head = cls._solve(kernel[np.ix_(train, train)], labels[train], C)
+            return head.scores(kernel[np.ix_(test, train[head.support])])
+
+        # libsvm runs on one core, without the GIL, so its fits run side by side.
+        with ThreadPoolExecutor(runtime.n_threads) as pool:
+            if len(choices) == 1:
+                head = pool.submit(cls._solve, kernel, labels, choices[0])
+                arguments = partial(trial, choices[0]), labels, _DEFAULT_TEMPERATURE, rng
+                temperature = pool.submit(cross_validated_temperature, *arguments).result()
+                return replace(head.result(), temperature=temperature)
+            folds = labels.folds(rng)
+            if not folds:
+                return replace(
+                    cls._solve(kernel, labels, choices[0]), temperature=_DEFAULT_TEMPERATURE
+                )
+            runs = pool.map(lambda C: held_out(partial(trial, C), labels, folds), choices)
+            results = list(runtime.track(runs, len(choices), "choosing C"))
+        best = np.argmax(
+            [tested.weights @ (best_class(s) == tested.codes) for s, tested in results]
+        )
+        temperature = fit_temperature(*results[best], _DEFAULT_TEMPERATURE)
+        return replace(cls._solve(kernel, labels, choices[int(best)]), temperature=temperature)
+
+    @classmethod
+    def _solve(cls, kernel: Array, labels: Labels, C: float) -> "SvcHead":
+        from sklearn.svm import SVC
+
+        # libsvm drops a class whose weight is 0, which would shift the rest.
+        weights = np.maximum(labels.weights, 1e-9)
+        svc = SVC(C=C, kernel="precomputed", random_state=0).fit(kernel, labels.codes, weights)
+        sign = -1 if len(labels.classes) == 2 else 1  # scikit-learn flips libsvm's for two classes
+        starts = np.cumsum([0, *svc.n_support_])
+        return cls(
+            svc.support_, starts, sign * svc.dual_coef_, sign * svc.intercept_, float(C), 1.0
+        )
+
+    def scores(self, kernel: Array) -> Array:
+        """From the kernel against the support vectors: votes, with margins to break their ties."""
+        n_classes = len(self.starts) - 1
+        sums = np.stack(
+            [
+                np.einsum("ns,ks->nk", kernel[:, start:end], self.coefficients[:, start:end])
+                for start, end in zip(self.starts[:-1], self.starts[1:], strict=True)
+            ],
+            axis=1,
+        )
+        first, second = np.triu_indices(n_classes, 1)
+        pairs = sums[:, first, second - 1] + sums[:, second, first] + self.intercepts
+        if n_classes == 2:
+            return -pairs
+        table = np.zeros((len(kernel), n_classes, n_classes))
+        table[:, first, second], table[:, second, first] = pairs, -pairs
+        margins = table.sum(axis=2)
+        return (table > 0).sum(axis=2) + margins / (3 * (np.abs(margins) + 1))
