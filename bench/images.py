@@ -22,16 +22,21 @@ def outlines(X):
     return np.stack([xs, ys], axis=-1)
 
 
-def matplotlib_painter():
+def matplotlib_painter(reuse_polygon):
     canvas = FigureCanvasAgg(Figure((1, 1), SIZE, facecolor="black"))
     axes = canvas.figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(0, 1))
     axes.axis("off")
-    (area,) = axes.fill([0, 1, 1], [0, 0, 1], color="white", linewidth=0)
+    (area,) = axes.fill([0, 0, 0], [0, 0, 0], color="white", linewidth=0)
 
     def paint(X, out):
         for outline, image in zip(outlines(X), out, strict=False):
-            area.set_xy(outline)
-            canvas.draw()
+            if reuse_polygon:
+                area.set_xy(outline)
+                canvas.draw()
+            else:
+                filled = axes.fill_between(*outline[1:-1].T, color="white", linewidth=0)
+                canvas.draw()
+                filled.remove()
             image[0] = np.asarray(canvas.buffer_rgba())[..., 0]
 
     return paint
@@ -55,7 +60,12 @@ def area_graphs(report, name):
     out = np.empty((len(X), 1, SIZE, SIZE), np.uint8)
     ours = best_time(partial(sg.AreaGraph().fit(X).transform, X, out=out)) / len(X)
     few = X[:N_PEER_IMAGES, 0]
-    for peer, paint in [("Matplotlib", matplotlib_painter()), ("Pillow", pillow_painter())]:
+    painters = {
+        "Matplotlib's fill_between": matplotlib_painter(reuse_polygon=False),
+        "Matplotlib, one polygon": matplotlib_painter(reuse_polygon=True),
+        "Pillow": pillow_painter(),
+    }
+    for peer, paint in painters.items():
         theirs = best_time(partial(paint, few, out)) / len(few)
         label = f"AreaGraph, {name}, {peer}"
         report.add(label, us_per_image=ours * 1e6, peer=theirs * 1e6, speedup=theirs / ours)

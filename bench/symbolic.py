@@ -28,10 +28,11 @@ def words(report, name):
         ours = partial(sg.BagOfWords(bigrams=bigrams).fit(X).transform, X)
         # The faster of its dense and sparse outputs is the one to beat.
         options = {"word_length": 4, "window_size": 24, "bigrams": bigrams, "n_jobs": CORES}
-        theirs = [
-            partial(SFAFast(return_sparse=sparse, **options).fit(X, y).transform, X)
-            for sparse in (True, False)
-        ]
+        theirs = []
+        for sparse in (True, False):
+            peer = SFAFast(return_sparse=sparse, **options)
+            peer.fit_transform(X, y)  # its `fit` alone builds no vocabulary
+            theirs.append(partial(peer.transform, X))
         label = f"BagOfWords{', bigrams' * bigrams}, {name}"
         report.compare(label, "ns_per_window", 1e9 / n_windows, ours, *theirs)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from estimators import NAMES
 from samples import waves
 from serigraph.cli import main
 
@@ -43,6 +44,12 @@ def test_evaluate(run):
     assert (status, err, report["accuracy"]) == (0, "", 1)
     assert min(report["fit_seconds"], report["predict_seconds"]) > 0
     assert "accuracy         1.0000" in run("evaluate train.tsv test.tsv")[1]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_model_fits_and_predicts_by_name(run, name):
+    assert run(f"fit train.tsv -o model --model {name}")[0] == 0
+    assert run("predict model train.tsv")[1] == "prediction\n" + '\'=1+1\n-1\n"a,b"\n' * 10
 
 
 def test_fit_then_predict(run):

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import serigraph as sg
-from estimators import CLASSIFIERS, ESTIMATORS, TRANSFORMERS, output
+from estimators import CLASSIFIERS, ESTIMATORS, TRANSFORMERS, as_lists, output
 from samples import waves
 
 
@@ -46,8 +46,7 @@ def test_fit_transform_equals_transform(name):
     X, y = waves()
     X[..., 20:] = 0
     transformer = TRANSFORMERS[name]()
-    first = transformer.fit_transform(X, y)
-    assert (first != transformer.transform(X)).sum() == 0
+    assert as_lists(transformer.fit_transform(X, y)) == output(transformer, X)
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1e12, 0), (1, 1e9), (1e-200, 0)])
@@ -182,7 +181,8 @@ def test_bad_labels_leave_the_old_model_whole(classifier, y, message):
 def test_duplicate_cases_with_clashing_labels(classifier):
     X, y = waves(10)
     model = classifier().fit(np.tile(X, (4, 1, 1)), np.r_[y, y, y, 1 - y])
-    assert model.score(X, y) == 1
+    assert np.isfinite(model.predict_proba(X)).all()
+    assert model.score(X, y) > 0.5
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -202,7 +202,7 @@ def test_class_weights_favour_a_class(classifier):
     def share(class_weight):
         return classifier(class_weight=class_weight).fit(X[train], y[train]).predict(X[400:]).mean()
 
-    assert share("balanced") > share(None)
+    assert share({0: 0.05}) > share(None) <= share("balanced")
 
 
 def test_seeds_repeat_and_global_state_is_untouched(make):

@@ -19,7 +19,7 @@ from samples import waves
 def run(code, **environment):
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent), **environment}
     command = [sys.executable, "-c", code]
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)
@@ -86,10 +86,10 @@ def test_the_instruction_set_can_be_forced():
     assert "SERIGRAPH_ISA=mmx is not available" in run(code, SERIGRAPH_ISA="mmx").stderr
 
 
-@pytest.mark.parametrize("name", ["serigraph"])
+@pytest.mark.parametrize("name", ["serigraph", "SBMR"])
 def test_many_short_series_need_no_square_matrix(name):
     X, y = waves(100_000, 30)
-    model = CLASSIFIERS[name](**({"n_views": 8} if name == "serigraph" else {}))
+    model = CLASSIFIERS[name](**({"n_views": 8} if name == "serigraph" else {"window_sizes": [12]}))
     tracemalloc.start()
     accuracy = np.mean(model.fit(X, y).predict(X) == y)
     peak = tracemalloc.get_traced_memory()[1]

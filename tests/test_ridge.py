@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_matrix
 from sklearn.linear_model import Ridge, RidgeClassifierCV
 from sklearn.metrics import log_loss
 
@@ -28,16 +29,18 @@ def fit_head(blocks, y, grid, rng):
     return RidgeHead.fit(rows, Labels.of(y, len(y)), grid, rng, Runtime())
 
 
+@pytest.mark.parametrize("form", [np.array, csr_matrix])
 @pytest.mark.parametrize("class_weight", [None, {0: 5, 1: 1, 2: 0.5}, {0: 0}])
 @pytest.mark.parametrize(
     ("solver", "tolerance"), [(solve_dual, 2e-3), (solve_primal, 2e-3), (solve_iterative, 0.05)]
 )
-def test_solvers_agree_with_scikit_learn(rng, solver, tolerance, class_weight):
+def test_solvers_agree_with_scikit_learn(rng, solver, tolerance, class_weight, form):
     X, y = make_data(rng, 120, 30)
+    X[:, 20:] *= rng.random((120, 10)) < 0.05
     labels, probe = Labels.of(y, 120, class_weight), np.arange(0, 120, 15)
     shift, scales = X[:40].mean(axis=0), [2.0, 0.5]
     problem = Problem(
-        lambda cases, _: [X[cases, :10].copy(), X[cases, 10:].copy()],
+        lambda cases, _: [X[cases, :10].copy(), form(X[cases, 10:])],
         *(labels, [shift[:10], shift[10:]], scales, 7.0, probe, Runtime()),
     )
     solution = solver(problem)
@@ -85,12 +88,12 @@ def test_the_solver_suits_the_size(monkeypatch, rng, shape, solver):
     monkeypatch.setattr(ridge, "_MAX_DUAL_CASES", 1200)
     monkeypatch.setattr(ridge, solver, lambda problem: calls.append(1) or real(problem))
     X, y = make_data(rng, *shape)
-    head = fit_head([X], y, RidgeGrid((10.0, 1000.0)), rng)
+    head = fit_head([X], y, RidgeGrid((10.0, 1000.0), max_exact_cases=1000), rng)
     assert calls
     assert ((X @ head.weights[0].T + head.intercepts).argmax(axis=1) == y).mean() > 0.9
 
 
-@pytest.mark.parametrize("n_cases", [40, 1200])
+@pytest.mark.parametrize("n_cases", [40, 1600])
 def test_duplicate_rows_and_columns_with_a_tiny_penalty(rng, n_cases):
     X, y = make_data(rng, 4, 20)
     X, y = np.tile(np.c_[X, X, np.ones(4, np.float32)], (n_cases // 4, 1)), np.arange(n_cases) % 2

@@ -6,12 +6,49 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import serigraph as sg
-from estimators import TINY
 from samples import waves
+
+# The checks use series of one to a few points.
+WORDS = {"word_length": 1, "alphabet_size": 8}
+BAG = {"window_sizes": (1, 2), "window_step": 1, "dilations": (1,), "padding": 0, **WORDS}
+TINY = [
+    sg.SerigraphClassifier(n_views=32),
+    sg.SerigraphTransformer(n_views=4),
+    sg.SFA(window_size=1, **WORDS),
+    sg.BagOfWords(**BAG),
+    sg.AreaGraph(size=(4, 4)),
+    sg.WordGraph(window_size=1, **WORDS),
+    sg.ScaleBossGraphClassifier(window_size=2, word_length=2, padding=1),
+    *(
+        sg.ScaleBossClassifier(classifier=head, **BAG)
+        for head in ("ridge", "forest", "vs", "kmeans")
+    ),
+]
+
+
+def expected_failures(estimator):
+    if isinstance(estimator, sg.SFA):
+        return {
+            "check_estimators_pickle": "a trailing NaN is padding, so the words are a ragged list"
+        }
+    if isinstance(estimator, sg.WordGraph):
+        comparing = [
+            "check_estimators_pickle",
+            "check_fit_idempotent",
+            "check_methods_sample_order_invariance",
+            "check_methods_subset_invariance",
+            "check_pipeline_consistency",
+            "check_transformer_data_not_an_array",
+            "check_transformer_general",
+        ]
+        return dict.fromkeys(
+            comparing, "compares outputs as arrays of numbers, and these are graphs"
+        )
+    return {}
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@parametrize_with_checks(TINY)
+@parametrize_with_checks(TINY, expected_failed_checks=expected_failures)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -43,28 +43,31 @@ SG_INLINE float ink_per_step(Index width, Index n_steps) {
 // The part from t0 to t1 of a step between two heights. Value is a float or a vector.
 template <class Value>
 struct Piece {
-  Value low, high, steepness, ink;
+  Value low, high;
+  Value ink;      // what it adds to a pixel that lies wholly under it
+  Value falloff;  // ink / (2 * (high - low))
 
-  SG_INLINE Piece(Value from, Value to, Value t0, Value t1, float ink_per_step) {
+  static SG_INLINE Piece of(Value from, Value to, Value t0, Value t1, float ink_per_step) {
     const Value left = from * (1.0f - t0) + to * t0, right = from * (1.0f - t1) + to * t1;
-    low = lesser(left, right);
-    high = greater(left, right);
-    steepness = 1.0f / greater(high - low, Value{} + 1e-20f);
-    ink = greater(t1 - t0, Value{}) * ink_per_step;
+    const Value low = lesser(left, right), high = greater(left, right);
+    const Value ink = greater(t1 - t0, Value{}) * ink_per_step;
+    return {low, high, ink, ink * 0.5f / greater(high - low, Value{} + 1e-6f)};
   }
 
-  // The ink that it adds to the pixel between heights `row` and `row + 1`: exactly `ink` if that
-  // is below the piece, and 0 if above.
-  SG_INLINE Value ink_in(float row) const {
-    const Value zero{}, one = zero + 1.0f, top = high - row;
-    const Value a = clamp(low - row, zero, one), b = clamp(top, zero, one);
-    return (a + (b - a) * steepness * (top - (a + b) * 0.5f)) * ink;
+  // What it adds to the pixel between two heights one apart: exactly `ink` if that is below the
+  // piece, and 0 if above. Ops supplies min and max.
+  template <class Ops>
+  SG_INLINE Value ink_in(Value bottom, Value top) const {
+    const Value a = Ops::min(Ops::max(low, bottom), top), b = Ops::min(Ops::max(high, bottom), top);
+    return (a - bottom) * ink + (b - a) * falloff * ((high - a) + (high - b));
   }
 };
 
+// Rounds to the nearest level. A little more than half is added, so that an exact half rounds up
+// whatever its pieces lost.
 template <class Integer>
 SG_INLINE Integer grey_level(Integer ink) {
-  return (ink + (1 << (kInkFractionBits - 1))) >> kInkFractionBits;
+  return (ink + (513 << (kInkFractionBits - 10))) >> kInkFractionBits;
 }
 
 }  // namespace serigraph

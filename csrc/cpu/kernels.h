@@ -18,14 +18,16 @@ constexpr Index kViewGroup = 8;      // views whose bit planes exist at once
 constexpr Index kRowAlignment = 16;  // rows that are scored have a multiple of this many features
 constexpr Index kSfaTile = 384;      // windows whose components exist at once
 
-// An image's size, and how its columns divide a series of n_steps + 1 samples.
+// An image's size, how its columns divide a series, and working memory.
 struct Canvas {
   Index height, width;
-  Index n_steps;
+  float ink_per_step;
   Index most_pieces;            // in one column
   const std::int32_t* samples;  // each ColumnEdge, with the last repeated for kSlack more
   const float* fractions;
-  std::int32_t* changes;  // (height + 1) * kSlack aligned zeros, which are left as zeros
+  float* pieces;         // 4 * most_pieces * min(width, kSlack) + kSlack
+  std::uint8_t* tiles;   // 64 zeros for each row, and for 16 more; they are left as zeros
+  std::uint8_t* filled;  // the same for each 16 rows, and for 32 more
 };
 
 struct Kernels {

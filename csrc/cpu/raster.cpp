@@ -14,8 +14,12 @@ class Painter {
       : heights_(max_length + 2),
         fractions_(width + kSlack + 1),
         samples_(fractions_.size()),
-        changes_((height + 1) * kSlack),
-        canvas_{height, width, 0, 0, nullptr, nullptr, nullptr} {}
+        pieces_(4 * (max_length / width + 2) * std::min(width, kSlack) + kSlack),
+        tiles_(64 * (height + 16)),
+        filled_(64 * (height / 16 + 2)) {
+    canvas_.height = height;
+    canvas_.width = width;
+  }
 
   void draw(const Series& series, Index i, Index channel, const double* range, std::uint8_t* out) {
     const Index length = series.lengths[i];
@@ -31,9 +35,12 @@ class Painter {
   void divide_columns(Index n_steps) {
     canvas_.samples = samples_.data();
     canvas_.fractions = fractions_.data();
-    canvas_.changes = changes_.data();
-    if (n_steps == canvas_.n_steps) return;
-    canvas_.n_steps = n_steps;
+    canvas_.pieces = pieces_.data();
+    canvas_.tiles = tiles_.data();
+    canvas_.filled = filled_.data();
+    if (n_steps == n_steps_) return;
+    n_steps_ = n_steps;
+    canvas_.ink_per_step = ink_per_step(canvas_.width, n_steps);
     canvas_.most_pieces = 0;
     for (Index column = 0; column < Index(samples_.size()); ++column) {
       const ColumnEdge edge(std::min(column, canvas_.width), canvas_.width, n_steps);
@@ -46,8 +53,11 @@ class Painter {
   }
 
   Scratch<float> heights_, fractions_;
-  Scratch<std::int32_t> samples_, changes_;
-  Canvas canvas_;
+  Scratch<std::int32_t> samples_;
+  Scratch<float> pieces_;
+  Scratch<std::uint8_t> tiles_, filled_;
+  Canvas canvas_{};
+  Index n_steps_ = 0;
 };
 
 }  // namespace
@@ -63,8 +73,8 @@ void channel_ranges(const Threads& threads, const Series& series, double* out) {
 void draw_areas(const Threads& threads, const Series& series, const double* ranges, Index height,
                 Index width, std::uint8_t* out) {
   const Index n_channels = series.n_channels;
-  const double cost =
-      0.05 * double(n_channels * height) * double(series.total_length + 2 * width * series.n_cases);
+  const double cost = 0.015 * double(n_channels * height) *
+                      double(series.total_length + 2 * width * series.n_cases);
   parallel_for(threads, series.n_cases * n_channels, cost, [&]() -> Worker {
     return
         [&, painter = Painter(series.max_length, height, width)](Index image, Index end) mutable {

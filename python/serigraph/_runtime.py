@@ -4,7 +4,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -96,6 +96,11 @@ class Runtime:
             return
         with _thread_pools().limit(limits=self.n_threads, user_api="blas"):
             yield
+
+
+def without_openmp() -> AbstractContextManager[Any]:
+    """Keep scikit-learn on this thread: once its OpenMP pool has started, a forked child hangs."""
+    return _thread_pools().limit(limits=1, user_api="openmp")
 
 
 def announce_matrix(n_rows: int, n_columns: int, remedy: str) -> None:

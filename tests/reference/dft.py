@@ -8,7 +8,7 @@ def signal(x, order, centre=0.0, gain=1.0):
 
 def fma(a, b, c):
     """a * b + c on float32, rounded once: the sum is rounded to odd in float64 first."""
-    product, c = a.astype(float) * float(b), c.astype(float)
+    product, c = a.astype(float) * np.asarray(b, float), c.astype(float)
     total = product + c
     taken = total - product
     error = (product - (total - taken)) + (c - taken)

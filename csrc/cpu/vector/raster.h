@@ -1,4 +1,8 @@
-// Draws an area graph in strips, with a pixel column in each lane.
+// Draws an area graph.
+//
+// The line crosses few pixels of a column, and they are neighbours, so ink is summed with a row in
+// each lane. Those pixels go into tiles of 16 rows, which are transposed into the image; all the
+// others are plain fill.
 #pragma once
 
 #include "core/raster.h"
@@ -51,69 +55,108 @@ SG_INLINE Floats gather(const float* from, Ints index) {
   return values;
 }
 
-// The least or greatest lane, by halving.
-template <int Width = kLanes, class Choose>
-SG_INLINE float reduce(const float* lanes, Choose choose) {
-  if constexpr (Width == 2) {
-    return choose(lanes[0], lanes[1]);
-  } else {
-    using Half [[gnu::vector_size(2 * Width)]] = float;
-    float kept[Width / 2];
-    store(kept, choose(load<Half>(lanes), load<Half>(lanes + Width / 2)));
-    return reduce<Width / 2>(kept, choose);
+constexpr int kTileWidth = sizeof(Floats);
+
+// Lane by lane, the pieces of a few columns; piece k's fields are four rows of `pieces`.
+SG_INLINE void cut_pieces(const Canvas& canvas, const float* heights, Index column, Index stride,
+                          Ints& lowest, Ints& highest) {
+  const Ints first = load<Ints>(canvas.samples + column);
+  const Ints last = load<Ints>(canvas.samples + column + 1);
+  const Floats zero{}, end = load(canvas.fractions + column + 1), top = splat(float(canvas.height));
+  Floats from = gather(heights, first), t0 = load(canvas.fractions + column);
+  Floats low = top, high = zero;
+  float* fields = canvas.pieces;
+  for (Index k = 0; k < canvas.most_pieces; ++k, t0 = zero, fields += 4 * stride) {
+    const Ints sample = first + std::int32_t(k);
+    const Floats to = gather(heights, lesser(sample, last) + 1);
+    const Floats t1 = sample < last ? zero + 1.0f : sample == last ? end : zero;
+    const auto piece = Piece<Floats>::of(from, to, t0, t1, canvas.ink_per_step);
+    from = to;
+    low = piece.ink > zero ? lesser(low, piece.low) : low;
+    high = piece.ink > zero ? greater(high, piece.high) : high;
+    store(fields, piece.low);
+    store(fields + stride, piece.high);
+    store(fields + 2 * stride, piece.ink);
+    store(fields + 3 * stride, piece.falloff);
+  }
+  lowest = __builtin_convertvector(greater(low, zero), Ints);
+  highest = __builtin_convertvector(lesser(high, top - 1.0f), Ints);
+}
+
+// Draws the pixels that the line crosses in one column of a strip.
+SG_INLINE void draw_column(const Canvas& canvas, const float* pieces, Index stride, int column,
+                           int lowest, int highest) {
+  // A tile is 16 vectors, and column c has 16 bytes of vector c % 16.
+  std::uint8_t* const home = canvas.tiles + column % 16 * kTileWidth + column / 16 * 16;
+  canvas.filled[lowest / 16 * kTileWidth + column] = 255;  // the tiles below this one
+  for (int row = lowest & ~15; row <= highest; row += kLanes) {
+    const Floats bottom = __builtin_convertvector(Ints(lane_numbers()) + row, Floats);
+    const Floats top = bottom + 1.0f;
+    Ints ink{};
+    const float* f = pieces;
+    for (Index k = 0; k < canvas.most_pieces; ++k, f += 4 * stride) {
+      const Piece<Floats> piece{splat(f[0]), splat(f[stride]), splat(f[2 * stride]),
+                                splat(f[3 * stride])};
+      ink += __builtin_convertvector(piece.ink_in<VectorOps>(bottom, top), Ints);
+    }
+    store(home + (row & ~15) * kTileWidth + (row & 15), to_bytes(grey_level(ink)));
   }
 }
 
-// A strip is summed as differences down the image: row r's ink is changes[r + 1] + changes[r + 2]
-// and so on. A piece then touches only the rows that it crosses.
+// Turns each group of 16 by 16 bytes around its diagonal.
+SG_INLINE void transpose(Uints (&rows)[16]) {
+#pragma GCC unroll 4
+  for (int round = 0; round < 4; ++round) {
+    Uints next[16];
+#pragma GCC unroll 8
+    for (int r = 0; r < 8; ++r) interleave(rows[r], rows[r + 8], next[2 * r], next[2 * r + 1]);
+#pragma GCC unroll 16
+    for (int r = 0; r < 16; ++r) rows[r] = next[r];
+  }
+}
+
+// Moves a strip's tiles into the image, from the top down, and clears them.
+SG_INLINE void write_strip(const Canvas& canvas, Index n_columns, int lowest, int highest,
+                           std::uint8_t* image) {
+  Uints fill{};
+  for (Index tile = (canvas.height - 1) / 16; tile >= 0; --tile) {
+    fill |= load<Uints>(canvas.filled + (tile + 1) * kTileWidth);
+    store(canvas.filled + (tile + 1) * kTileWidth, Uints{});
+    Uints rows[16] = {};
+    if (tile >= lowest / 16 && tile <= highest / 16) {
+#pragma GCC unroll 16
+      for (int r = 0; r < 16; ++r) {
+        rows[r] = load<Uints>(canvas.tiles + (16 * tile + r) * kTileWidth);
+        store(canvas.tiles + (16 * tile + r) * kTileWidth, Uints{});
+      }
+      transpose(rows);
+    }
+#pragma GCC unroll 16
+    for (int r = 15; r >= 0; --r) {
+      const Index row = canvas.height - 1 - (16 * tile + r);
+      if (row >= 0) store_bytes(image + row * canvas.width, rows[r] | fill, n_columns);
+    }
+  }
+}
+
 __attribute__((flatten)) void draw_area(const Canvas& shared_canvas, const float* heights,
                                         std::uint8_t* image) {
   const Canvas canvas = shared_canvas;
-  const Index height = canvas.height, width = canvas.width;
-  const float per_step = ink_per_step(width, canvas.n_steps);
-  Ints* const changes = reinterpret_cast<Ints*>(canvas.changes);
-  for (Index strip = 0; strip < width; strip += kLanes) {
-    // The last strip overlaps the one before, so that every store is whole.
-    const Index column = greater<Index>(lesser(strip, width - kLanes), 0);
-    const Ints first = load<Ints>(canvas.samples + column);
-    const Ints last = load<Ints>(canvas.samples + column + 1);
-    const Floats zero{}, end = load(canvas.fractions + column + 1);
-    Floats from = gather(heights, first), t0 = load(canvas.fractions + column);
-    for (Index k = 0; k < canvas.most_pieces; ++k, t0 = zero) {
-      const Ints sample = first + std::int32_t(k);
-      const Floats to = gather(heights, lesser(sample, last) + 1);
-      const Floats t1 = sample < last ? zero + 1.0f : sample == last ? end : zero;
-      const Piece<Floats> piece(from, to, t0, t1, per_step);
-      from = to;
-
-      float lanes[kLanes];
-      const auto row_of = [&](float y) { return Index(clamp(y, 0.0f, float(height))); };
-      store(lanes, piece.ink > zero ? piece.low : splat(float(height)));
-      Index row = row_of(reduce(lanes, [](auto a, auto b) { return lesser(a, b); }));
-      store(lanes, piece.ink > zero ? piece.high : zero);
-      const Index top = row_of(reduce(lanes, [](auto a, auto b) { return greater(a, b); }) + 1);
-      Ints below = __builtin_convertvector(piece.ink, Ints);
-      for (float y = float(row); row < top; ++row, y += 1) {
-        const Ints ink = __builtin_convertvector(piece.ink_in(y), Ints);
-        changes[row] += below - ink;
-        below = ink;
-      }
-      changes[row] += below;
-    }
-
-    Ints ink{};
-    std::uint8_t* pixels = image + column;
-    for (Index row = height; row > 0; --row, pixels += width) {
-      ink += changes[row];
-      changes[row] = Ints{};
-      const Bytes levels = to_bytes(grey_level(ink));
-      if (width >= kLanes) {
-        store(pixels, levels);
-      } else {
-        __builtin_memcpy(pixels, &levels, width);
+  const Index stride = lesser<Index>(kLanes, canvas.width);
+  for (Index strip = 0; strip < canvas.width; strip += kTileWidth) {
+    const int n_columns = int(lesser<Index>(kTileWidth, canvas.width - strip));
+    int strip_lowest = int(canvas.height), strip_highest = 0;
+    for (int group = 0; group < n_columns; group += kLanes) {
+      Ints lowest, highest;
+      cut_pieces(canvas, heights, strip + group, stride, lowest, highest);
+      for (int lane = 0; lane < lesser(kLanes, n_columns - group); ++lane) {
+        draw_column(canvas, canvas.pieces + lane, stride, group + lane, lowest[lane],
+                    highest[lane]);
+        strip_lowest = lesser(strip_lowest, lowest[lane]);
+        strip_highest = greater(strip_highest, highest[lane]);
       }
     }
-    changes[0] = Ints{};
+    write_strip(canvas, n_columns, strip_lowest, strip_highest, image + strip);
   }
 }
 

@@ -65,6 +65,8 @@ SG_INLINE Uints lane_numbers() {
 // Each instruction set supplies:
 //   fma(a, b, c)     a * b + c, rounded once
 //   root(a)          square roots
+//   min, max         as single instructions, which compilers do not always find
+//   interleave       alternates the bytes of a and b, within each 16: first halves, then second
 //   above(a, b)      one bit a lane, set where a > b
 //   tally(a)         a count of set bits, of which kMaxTallies can be added up
 //   tally_total(a)   such a sum as one number a lane
@@ -73,6 +75,12 @@ constexpr int kMaxTallies = 31;
 #if defined(__AVX512F__)
 
 SG_INLINE Floats fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+SG_INLINE Floats min(Floats a, Floats b) { return _mm512_maskz_min_ps(0xffff, a, b); }
+SG_INLINE Floats max(Floats a, Floats b) { return _mm512_maskz_max_ps(0xffff, a, b); }
+SG_INLINE void interleave(Uints a, Uints b, Uints& low, Uints& high) {
+  low = Uints(_mm512_unpacklo_epi8(__m512i(a), __m512i(b)));
+  high = Uints(_mm512_unpackhi_epi8(__m512i(a), __m512i(b)));
+}
 SG_INLINE Floats root(Floats a) { return _mm512_maskz_sqrt_ps(0xffff, a); }
 SG_INLINE unsigned above(Floats a, Floats b) { return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ); }
 SG_INLINE Uints tally(Uints a) { return Uints(_mm512_popcnt_epi32(__m512i(a))); }
@@ -89,6 +97,12 @@ SG_INLINE Uints tally_total(Uints a) {
 #if defined(__AVX2__)
 
 SG_INLINE Floats fma(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+SG_INLINE Floats min(Floats a, Floats b) { return _mm256_min_ps(a, b); }
+SG_INLINE Floats max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+SG_INLINE void interleave(Uints a, Uints b, Uints& low, Uints& high) {
+  low = Uints(_mm256_unpacklo_epi8(__m256i(a), __m256i(b)));
+  high = Uints(_mm256_unpackhi_epi8(__m256i(a), __m256i(b)));
+}
 SG_INLINE Floats root(Floats a) { return _mm256_sqrt_ps(a); }
 SG_INLINE unsigned above(Floats a, Floats b) { return _mm256_movemask_ps(Floats(a > b)); }
 SG_INLINE Uints tally(Uints a) {
@@ -113,6 +127,12 @@ SG_INLINE Floats fma(Floats a, Floats b, Floats c) {
   const auto high = [](Floats x) { return _mm_movehl_ps(x, x); };
   return _mm_movelh_ps(fma_low_pair(a, b, c), fma_low_pair(high(a), high(b), high(c)));
 }
+SG_INLINE Floats min(Floats a, Floats b) { return _mm_min_ps(a, b); }
+SG_INLINE Floats max(Floats a, Floats b) { return _mm_max_ps(a, b); }
+SG_INLINE void interleave(Uints a, Uints b, Uints& low, Uints& high) {
+  low = Uints(_mm_unpacklo_epi8(__m128i(a), __m128i(b)));
+  high = Uints(_mm_unpackhi_epi8(__m128i(a), __m128i(b)));
+}
 SG_INLINE Floats root(Floats a) { return _mm_sqrt_ps(a); }
 SG_INLINE unsigned above(Floats a, Floats b) { return _mm_movemask_ps(Floats(a > b)); }
 SG_INLINE Uints tally(Uints a) {
@@ -124,6 +144,12 @@ SG_INLINE Uints tally(Uints a) {
 #else
 
 SG_INLINE Floats fma(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
+SG_INLINE Floats min(Floats a, Floats b) { return vminq_f32(a, b); }
+SG_INLINE Floats max(Floats a, Floats b) { return vmaxq_f32(a, b); }
+SG_INLINE void interleave(Uints a, Uints b, Uints& low, Uints& high) {
+  low = Uints(vzip1q_u8(uint8x16_t(a), uint8x16_t(b)));
+  high = Uints(vzip2q_u8(uint8x16_t(a), uint8x16_t(b)));
+}
 SG_INLINE Floats root(Floats a) { return vsqrtq_f32(a); }
 SG_INLINE unsigned above(Floats a, Floats b) {
   return vaddvq_u32(uint32x4_t(Uints(a > b) & Uints{1, 2, 4, 8}));
@@ -146,11 +172,30 @@ SG_INLINE Bytes to_bytes(Ints a) {
 #endif
 }
 
+// Writes the first n bytes.
+SG_INLINE void store_bytes(std::uint8_t* to, Uints bytes, Index n) {
+  if (n == sizeof bytes) return store(to, bytes);
+#ifdef __AVX512F__
+  _mm512_mask_storeu_epi8(to, (std::uint64_t(1) << n) - 1, __m512i(bytes));
+#else
+  std::uint8_t held[sizeof bytes];
+  store(held, bytes);
+  if (n < 4) {
+    for (Index i = 0; i < n; ++i) to[i] = held[i];
+    return;
+  }
+  for (Index i = 0; i < n - 4; i += 4) store(to + i, load<std::uint32_t>(held + i));
+  store(to + n - 4, load<std::uint32_t>(held + n - 4));
+#endif
+}
+
 // What the shared arithmetic in csrc/core needs to run on vectors.
 struct VectorOps {
   using Value = Floats;
   static SG_INLINE Floats splat(float value) { return cpu::splat(value); }
   static SG_INLINE Floats fma(Floats a, Floats b, Floats c) { return cpu::fma(a, b, c); }
+  static SG_INLINE Floats min(Floats a, Floats b) { return cpu::min(a, b); }
+  static SG_INLINE Floats max(Floats a, Floats b) { return cpu::max(a, b); }
   static SG_INLINE Floats root(Floats a) { return cpu::root(a); }
 };
 

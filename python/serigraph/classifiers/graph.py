@@ -101,7 +101,8 @@ class ScaleBossGraphClassifier(SeriesClassifier):
     def _scores(self, series: Series, runtime: Runtime) -> Array:
         size = max(16, _KERNEL_VALUES // (len(self.head_.support) + len(self.classes_) ** 2))
         parts = (series[start : start + size] for start in range(0, len(series), size))
-        return np.concatenate([self.head_.scores(self._kernel(part, runtime)) for part in parts])
+        with runtime.blas():
+            return np.concatenate([self.head_.scores(self._kernel(p, runtime)) for p in parts])
 
     def _kernel(self, series: Series, runtime: Runtime) -> Array:
         graphs = word_graphs(self.sfa_, series, self.kind, runtime)

@@ -1,6 +1,7 @@
 """SCALE-BOSS: term frequencies of SFA words under any classifier."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,6 +21,8 @@ from serigraph.heads.ridge import RidgeGrid, RidgeHead
 from serigraph.heads.supplied import SuppliedHead
 
 _GRID = RidgeGrid(penalties=tuple(np.logspace(-1, 5, 10).tolist()))
+# With more terms than cases, the best penalty for a sample is too small for the whole.
+_WIDE_GRID = replace(_GRID, max_exact_cases=4000)
 
 
 class ScaleBossClassifier(SeriesClassifier):
@@ -58,9 +61,9 @@ class ScaleBossClassifier(SeriesClassifier):
         *,
         classifier: Any = "ridge",
         n_centres: int = 16,
-        window_sizes: Sequence[float] = (12, 16, 20, 24, 28, 32),
-        window_step: float = 2,
-        dilations: Sequence[int] = (1, 9),
+        window_sizes: Sequence[float] = (8, 16, 32),
+        window_step: float = 1,
+        dilations: Sequence[int] = (1, 2, 4, 8, 16),
         padding: int = 10,
         trend: bool = True,
         bigrams: bool = False,
@@ -95,8 +98,9 @@ class ScaleBossClassifier(SeriesClassifier):
         self, bag: Bag, series: Series, labels: Labels, rng: np.random.Generator, runtime: Runtime
     ) -> Any:
         if self.classifier == "ridge":
+            grid = _WIDE_GRID if len(bag.vocabulary) > len(series) else _GRID
             return RidgeHead.fit(
-                lambda cases, run: [bag.transform(series[cases], run)], labels, _GRID, rng, runtime
+                lambda cases, run: [bag.transform(series[cases], run)], labels, grid, rng, runtime
             )
         X, seed = bag.transform(series, runtime), int(rng.integers(2**31))
         match self.classifier:

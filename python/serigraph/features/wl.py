@@ -60,8 +60,9 @@ class WlKernel(State):
 
     @cached_property
     def _squared_norms(self) -> Array:
-        running = np.r_[0, np.square(self.counts.values, dtype=float).cumsum()]
-        return np.diff(running[self.counts.starts])
+        counts = self.counts.matrix
+        squares = np.square(counts.data, dtype=float), counts.indices, counts.indptr
+        return csr_matrix(squares, shape=counts.shape) @ np.ones(counts.shape[1])
 
 
 def _colours(graphs: GraphBatch, n_iter: int) -> "_core.Keys":

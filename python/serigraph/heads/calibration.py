@@ -12,7 +12,7 @@ from serigraph._state import Array
 Trial = Callable[[Array, Array], Array]
 
 _MAX_REFITTED_CASES = 3000
-_ENOUGH_HELD_OUT = 300
+_ENOUGH_HELD_OUT = 500
 _MIN_CASES = 6
 _MAX_SHARPENING = 8  # how far the fitted temperature may fall below the default
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix, vstack
 from scipy.sparse.linalg import norm
 
 from serigraph._labels import Labels
-from serigraph._runtime import Runtime
+from serigraph._runtime import Runtime, without_openmp
 from serigraph._sparse import InnerProducts, SparseRows
 from serigraph._state import Array, State
 from serigraph.heads.calibration import cross_validated_temperature, fold_two_classes
@@ -80,7 +80,8 @@ def kmeans_centres(
         members = X[labels.codes == code]
         if members.shape[0] > n_centres:
             model = MiniBatchKMeans(n_centres, n_init=1, compute_labels=False, random_state=seed)
-            members = csr_matrix(model.fit(members).cluster_centers_)
+            with without_openmp():
+                members = csr_matrix(model.fit(members).cluster_centers_)
         parts.append(members)
     return vstack(parts, format="csr"), np.array([part.shape[0] for part in parts])
 

@@ -39,6 +39,8 @@ class RidgeGrid:
     # Each choice weighs the blocks, once they are scaled to unit mean squared norm. Without any,
     # the features are taken as they are.
     block_weights: tuple[tuple[float, ...], ...] = ()
+    # Up to this many cases all take part in the choice; past it, a sample of 1,000 does.
+    max_exact_cases: int = 1500
 
 
 class RidgeHead(State):
@@ -53,7 +55,9 @@ class RidgeHead(State):
         cls, rows: Rows, labels: Labels, grid: RidgeGrid, rng: np.random.Generator, runtime: Runtime
     ) -> "RidgeHead":
         """Fit to the features that `rows` gives on demand; they need not all fit in memory."""
-        probe = labels.sample(rng, _TUNING_CASES)
+        probe = labels.sample(
+            rng, _TUNING_CASES if len(labels) > grid.max_exact_cases else len(labels)
+        )
         blocks = [make_block(matrix, None, runtime) for matrix in rows(probe, runtime)]
         shifts = [block.shift for block in blocks]
         with runtime.blas():

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.linalg import blas
 
 from serigraph._labels import Labels
 from serigraph._runtime import Runtime
@@ -83,7 +84,9 @@ class SvcHead(State):
         n_classes = len(self.starts) - 1
         sums = np.stack(
             [
-                np.einsum("ns,ks->nk", kernel[:, start:end], self.coefficients[:, start:end])
+                blas.dgemm(
+                    1.0, kernel[:, start:end].T, self.coefficients[:, start:end].T, trans_a=1
+                )
                 for start, end in zip(self.starts[:-1], self.starts[1:], strict=True)
             ],
             axis=1,
