@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(serigraph LANGUAGES CXX)
 
 option(SERIGRAPH_WERROR "Treat compiler warnings as errors" OFF)
+set(SERIGRAPH_CUDA AUTO CACHE STRING "Build the CUDA backend: AUTO, ON or OFF")
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -16,8 +17,10 @@ find_package(Threads REQUIRED)
 
 include_directories(csrc)
 # A word depends on which side of an edge a value falls, so only explicit multiply-adds are fused.
-add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -Wextra -Wno-psabi
-                    $<$<BOOL:${SERIGRAPH_WERROR}>:-Werror>)
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-fno-trapping-math>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-psabi;$<$<BOOL:${SERIGRAPH_WERROR}>:-Werror>>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>")
 
 pybind11_add_module(_core
   csrc/bindings/counts.cpp
@@ -62,3 +65,31 @@ if(SERIGRAPH_X86)
 endif()
 
 install(TARGETS _core DESTINATION serigraph)
+
+# The CUDA backend is a module of its own, so that nothing loads CUDA until a GPU is asked for.
+if(NOT SERIGRAPH_CUDA STREQUAL "OFF")
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    # Newer GPUs compile the PTX that the last entry includes.
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  endif()
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    enable_language(CUDA)
+  endif()
+  if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+    pybind11_add_module(_cuda
+      csrc/bindings/cuda.cpp
+      csrc/cuda/counts.cu
+      csrc/cuda/ink.cu
+      csrc/cuda/raster.cu
+      csrc/cuda/series.cu
+      csrc/cuda/sfa.cu
+      csrc/cuda/views.cu
+      csrc/cuda/wl.cu)
+    set_target_properties(_cuda PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static)
+    install(TARGETS _cuda DESTINATION serigraph)
+  elseif(SERIGRAPH_CUDA STREQUAL "ON")
+    message(FATAL_ERROR "SERIGRAPH_CUDA=ON needs a working nvcc, version 12 or newer, on the PATH")
+  endif()
+endif()

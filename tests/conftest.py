@@ -3,20 +3,31 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, settings
 
-from serigraph import _core
+from serigraph import _core, cuda
 from serigraph._runtime import Runtime
 
-settings.register_profile(
-    "quick",
-    max_examples=25,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
-settings.load_profile("quick")
+ON_GPU = pytest.param("cuda", marks=pytest.mark.gpu)
+
+
+def open_gpu():
+    try:
+        return cuda.open_gpu("cuda")
+    except ValueError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(params=["cpu", ON_GPU])
+def device(request):
+    """Runs a test on the CPU, and on a GPU where there is one."""
+    if request.param == "cuda":
+        open_gpu()
+    return request.param
+
+
+@pytest.fixture(params=[ON_GPU])
+def gpu():
+    return open_gpu()
 
 
 @pytest.fixture(params=["baseline", "avx2", "avx512"])

@@ -22,3 +22,12 @@ def walks(rng, lengths, n_channels=1, dtype=float):
 
 def as_series(X):
     return InputSpec.fit(X, "channels_first", Runtime())[1]
+
+
+def random_graphs(rng, n_graphs, labels="abc", least=0):
+    """Directed, with self-loops and isolated nodes."""
+    graphs = []
+    for n in rng.integers(least, 12, n_graphs):
+        edges = {v: np.flatnonzero(rng.random(n) < 0.2).tolist() for v in range(n)}
+        graphs.append([edges, dict(enumerate(rng.choice(list(labels), n).tolist()))])
+    return graphs

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 import serigraph as sg
+from properties import given, st
 from reference.raster import coverage
 from samples import walks
 from serigraph import _core

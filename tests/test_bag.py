@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import chi2
 
 import serigraph as sg
+from properties import given, st
 from reference.sfa import term_counts
 from samples import walks, waves
 from serigraph.features import bag as bag_module

@@ -86,6 +86,8 @@ def test_info(run):
         ("fit train.tsv -o train.tsv", "is an input"),
         ("fit train.tsv -o nowhere/model", "folder does not exist"),
         ("predict train.tsv test.tsv", "not a model file"),
+        ("fit train.tsv -o model --device cuda:99", "is not available"),
+        ("predict model test.tsv --device tpu", "device='tpu' is not allowed"),
         ("predict model test.tsv --jobs 0", "n_jobs=0"),
         ("predict model short.tsv -o out.csv", "short.tsv: X has 45 time points"),
     ],

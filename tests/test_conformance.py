@@ -240,5 +240,5 @@ def test_bad_options_are_named(make):
     X, y = waves()
     with pytest.raises(ValueError, match="n_jobs=0 is not allowed"):
         make(n_jobs=0).fit(X, y)
-    with pytest.raises(ValueError, match="device='cuda' is not available"):
-        make(device="cuda").fit(X, y)
+    with pytest.raises(ValueError, match="device='cuda:99' is not available"):
+        make(device="cuda:99").fit(X, y)

@@ -2,26 +2,16 @@ import grakel
 import networkx as nx
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.sparse import csr_matrix
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 import serigraph as sg
+from properties import given, st
 from reference.wl import kernel
-from samples import waves
+from samples import random_graphs, waves
 from serigraph import _runtime
-
-
-def random_graphs(rng, n_graphs, labels="abc", least=0):
-    """Directed, with self-loops and isolated nodes."""
-    graphs = []
-    for n in rng.integers(least, 12, n_graphs):
-        edges = {v: np.flatnonzero(rng.random(n) < 0.2).tolist() for v in range(n)}
-        graphs.append([edges, dict(enumerate(rng.choice(list(labels), n).tolist()))])
-    return graphs
 
 
 @given(st.integers(0, 2**32), st.integers(0, 4), st.booleans())

@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
+from properties import given, st
 from reference.dft import signal
 from samples import as_series, walks
 from serigraph._input import InputSpec

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from pyts.approximation import DiscreteFourierTransform, MultipleCoefficientBinning
 from sklearn.feature_selection import f_classif
 
 import serigraph as sg
+from properties import given, st
 from reference.sfa import slide, words
 from samples import walks, waves
 from serigraph.features import sfa as sfa_module

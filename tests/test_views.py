@@ -2,9 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
+from properties import given, st
 from reference.dft import exact_components
 from reference.views import count_views
 from samples import as_series, walks

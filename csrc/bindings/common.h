@@ -47,6 +47,18 @@ inline bool all_below(const std::int32_t* indices, Index n, Index limit) {
   return !outside;
 }
 
+// A plan's tables as arrays of bytes, to be copied to a GPU.
+template <class Plan>
+py::list plan_tables(const Plan& plan) {
+  py::list arrays;
+  plan.visit_tables([&](const auto&... tables) {
+    (arrays.append(Array<std::uint8_t>(py::ssize_t(tables.size() * sizeof tables[0]),
+                                       reinterpret_cast<const std::uint8_t*>(tables.data()))),
+     ...);
+  });
+  return arrays;
+}
+
 // Releases the GIL for its lifetime, and lets Ctrl-C stop the job.
 struct Job {
   explicit Job(int n_threads) : threads{n_threads, poll} {}

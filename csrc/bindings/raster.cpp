@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bindings/common.h"
+#include "core/raster.h"
 
 namespace serigraph::bindings {
 namespace {
@@ -28,8 +29,7 @@ void draw_areas(const py::handle& batch, const std::optional<Array<double>>& ran
                 "out has the wrong shape");
   if (ranges) require_shape(*ranges, {series->n_channels, 2}, "ranges must have a row a channel");
   const Index height = images.shape(2), width = images.shape(3);
-  require(std::min(height, width) >= 1 && std::max(height, width) <= 1 << 14,
-          "the image size is out of range");
+  require(is_image_size(height, width), "the image size is out of range");
   const double* limits = ranges ? ranges->data() : nullptr;
   std::uint8_t* out = images.mutable_data();
   cpu::draw_areas(Job(n_threads).threads, *series, limits, height, width, out);

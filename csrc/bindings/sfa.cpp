@@ -38,7 +38,7 @@ Array<Index> window_starts(const Series& series, const SfaPlan& plan) {
   return starts;
 }
 
-py::tuple sfa_words(const py::handle& batch, const SfaPlan& plan, const py::dtype& dtype,
+py::array sfa_words(const py::handle& batch, const SfaPlan& plan, const py::dtype& dtype,
                     int n_threads) {
   const SeriesArgument series(batch);
   require(dtype.kind() == 'u', "words must be unsigned integers");
@@ -47,7 +47,7 @@ py::tuple sfa_words(const py::handle& batch, const SfaPlan& plan, const py::dtyp
   void* out = words.mutable_data();
   const int word_bytes = int(dtype.itemsize());
   cpu::sfa_words(Job(n_threads).threads, *series, plan, starts.data(), word_bytes, out);
-  return py::make_tuple(words, starts);
+  return words;
 }
 
 py::tuple sfa_components(const py::handle& batch, const SfaPlan& plan, int n_threads) {
@@ -70,7 +70,9 @@ Keys bag_keys(const py::handle& batch, const SfaPlan& plan, bool numerosity_redu
 }  // namespace
 
 void bind_sfa(py::module_& module) {
-  py::class_<SfaPlan>(module, "SfaPlan").def(py::init(&make_plan));
+  py::class_<SfaPlan>(module, "SfaPlan")
+      .def(py::init(&make_plan))
+      .def("tables", plan_tables<SfaPlan>);
   module.def("sfa_words", sfa_words);
   module.def("sfa_components", sfa_components);
   module.def("bag_keys", bag_keys, py::keep_alive<0, 2>());

@@ -30,7 +30,10 @@ void count_views(const py::handle& batch, const ViewPlan& plan, py::array out,
 
 void bind_views(py::module_& module) {
   module.attr("VIEW_BITS") = kViewBits;
-  py::class_<ViewPlan>(module, "ViewPlan").def(py::init(&make_plan));
+  py::class_<ViewPlan>(module, "ViewPlan")
+      .def(py::init(&make_plan))
+      .def("tables", plan_tables<ViewPlan>)
+      .def_property_readonly("padding", &ViewPlan::padding);
   module.def("count_views", count_views);
 }
 

@@ -19,6 +19,12 @@ struct InkPlan {
   int depth;            // the finest level
 };
 
+// The share of a band that lies under a sample.
+template <class Value>
+SG_INLINE Value band_ink(float sample, Value floor, Value slope) {
+  return clamp((sample - floor) * slope, Value{}, Value{} + 1.0f);
+}
+
 // Pools one signal into (interval, band) cells, finest level first. A sample is a bar one unit
 // wide, so an interval may hold part of one. Value is a float for one band or a vector of bands,
 // `ink(t)` is the share of the band under sample t, and `emit(interval, mean)` takes the results.

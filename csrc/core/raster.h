@@ -9,6 +9,11 @@
 namespace serigraph {
 
 constexpr int kInkFractionBits = 22;
+constexpr Index kMaxImageSide = 1 << 14;
+
+SG_INLINE bool is_image_size(Index height, Index width) {
+  return lesser(height, width) >= 1 && greater(height, width) <= kMaxImageSide;
+}
 
 // A sample's height in pixels, where `low` and `high` are the bottom and the top of the image.
 struct HeightScale {

@@ -97,6 +97,11 @@ class SfaPlan {
           const float* constants, const int* components, const float* edges);
 
   SfaTables tables() const;
+  // Calls visit with the vector behind each of the tables, in their order.
+  template <class Visit>
+  void visit_tables(Visit visit) const {
+    visit(signals_, streams_, bank_builder_.banks, bank_builder_.taps, edges_);
+  }
   Index n_channels() const { return n_channels_; }
   Index n_views() const { return n_streams() / n_channels_; }
   Index n_streams() const { return Index(streams_.size()); }

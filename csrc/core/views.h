@@ -20,6 +20,12 @@ struct View {
   float thresholds[kViewBits];  // a bit is set above its threshold; the first is most significant
 };
 
+// The square root of a word's share of the windows.
+template <class Ops>
+SG_INLINE typename Ops::Value view_feature(typename Ops::Value count, Index n_windows) {
+  return Ops::root(count * (1.0f / float(greater<Index>(n_windows, 1))));
+}
+
 // A plan as plain pointers, for the kernels.
 struct ViewTables {
   const View* views;
@@ -36,6 +42,11 @@ class ViewPlan {
            const int* orders, const int* channels, const int* components, const float* thresholds);
 
   ViewTables tables() const;
+  // Calls visit with the vector behind each of the tables, in their order.
+  template <class Visit>
+  void visit_tables(Visit visit) const {
+    visit(views_, bank_builder_.banks, bank_channels_, bank_builder_.taps);
+  }
   Index n_features() const { return Index(views_.size()) * kViewWords; }
   Index n_channels() const { return n_channels_; }
   Index padding() const { return padding_; }  // zeros that a signal needs at either end

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <list>
 #include <mutex>
 #include <numeric>
 
+#include "core/counts.h"
 #include "core/require.h"
 
 namespace serigraph::cpu {
@@ -61,11 +61,11 @@ class KeyCollector final : public KeySink {
 // Counts rows into its own small buffers, with each row's columns in order.
 class RowCounter final : public KeySink {
  public:
-  RowCounter(const Vocabulary& vocabulary, bool sublinear) : vocabulary_(vocabulary) {
+  RowCounter(const Vocabulary& vocabulary, bool sublinear)
+      : vocabulary_(vocabulary), sublinear_(sublinear) {
     for (std::size_t count = 1; count < table_.size(); ++count) {
-      table_[count] = frequency(std::uint32_t(count), sublinear);
+      table_[count] = term_frequency(std::uint32_t(count), sublinear);
     }
-    sublinear_ = sublinear;
   }
 
   void take(Index segment, const Key* keys, Index n) override {
@@ -80,7 +80,7 @@ class RowCounter final : public KeySink {
     const auto emit = [&, columns = columns.data(), values = values.data()](Index column,
                                                                             std::uint32_t count) {
       columns[at] = std::int32_t(start + column);
-      values[at] = count < table_.size() ? table_[count] : frequency(count, sublinear_);
+      values[at] = count < table_.size() ? table_[count] : term_frequency(count, sublinear_);
       at += count > 0;
     };
     if (width > 512 * n) {  // so few keys that sorting beats any walk over the columns
@@ -111,10 +111,6 @@ class RowCounter final : public KeySink {
   Index size = 0;
 
  private:
-  static float frequency(std::uint32_t count, bool sublinear) {
-    return float(sublinear ? 1 + std::log(double(count)) : count);
-  }
-
   template <class T>
   static void reserve(std::vector<T>& vector, Index size) {
     if (Index(vector.size()) < size) vector.resize(size + size / 2);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/counts.h"
 #include "cpu/kernels.h"
 #include "cpu/scratch.h"
 
@@ -188,7 +189,7 @@ KeySource bag_keys(const Series& series, const SfaPlan& plan, const BagOptions& 
           }
           n_unigrams += n;
           for (Index t = 1; options.bigrams && t < n; ++t) {
-            pairs[n_bigrams++] = own[t - 1] * n_words + own[t];
+            pairs[n_bigrams++] = bigram_key(own[t - 1], own[t], n_words);
           }
         }
         sink.take(g * n_grams, words.data(), n_unigrams);

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
+from serigraph import cuda
 from serigraph._input import InputSpec
 from serigraph._labels import Labels
 from serigraph._options import check_options
@@ -27,15 +28,27 @@ class Estimator(BaseEstimator):
         """Keep a constructor's `locals()` as attributes, untouched."""
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
-    def _runtime(self) -> Runtime:
-        return Runtime.of(self.n_jobs, self.verbose, self.device)
+    def _runtime(self, X: Any = None) -> Runtime:
+        return Runtime.of(self.n_jobs, self.verbose, self.device, X)
 
-    def _begin_fit(self) -> Runtime:
+    def _begin_fit(self, X: Any) -> Runtime:
         check_options(self.get_params(deep=False))
-        return self._runtime()
+        return self._runtime(X).to_host()
+
+    def _is_fitted(self) -> bool:
+        return any(name.endswith("_") for name in vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._leave_absent_gpu()
+
+    def _leave_absent_gpu(self) -> None:
+        """Let a model that was fitted on a GPU predict on a machine that has none."""
+        if str(self.device).startswith("cuda") and self._is_fitted() and not cuda.device_count():
+            self.device = None
 
     def _check_fitted(self) -> None:
-        if not any(name.endswith("_") for name in vars(self)):
+        if not self._is_fitted():
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
 
     def _check_state(self) -> None:
@@ -57,7 +70,7 @@ class SeriesEstimator(Estimator):
         X is (n_cases, n_timepoints), (n_cases, n_channels, n_timepoints), or a list of
         (n_timepoints,) or (n_channels, n_timepoints) arrays of any lengths.
         """
-        runtime = self._begin_fit()
+        runtime = self._begin_fit(X)
         spec, series = InputSpec.fit(X, self.layout, runtime)
         # Nothing is assigned until all is learnt, so a failed refit leaves the old model whole.
         self.__dict__.update(self._fit(series, y, runtime), input_=spec)
@@ -88,7 +101,7 @@ class SeriesEstimator(Estimator):
 
     def _prepare(self, X: Any) -> tuple[Series, Runtime]:
         self._check_fitted()
-        runtime = self._runtime()
+        runtime = self._runtime(X)
         name = type(self).__name__
         return self.input_.prepare(X, self.layout, self.any_length, name, runtime), runtime
 
@@ -125,12 +138,17 @@ class SeriesClassifier(ClassifierMixin, SeriesEstimator):
     def _by_chunk(self, X: Any, answer: Callable[[Series, Runtime], Array]) -> Array:
         series, runtime = self._prepare(X)
         chunks = series.chunks(runtime, "predicting")
-        return np.concatenate([answer(chunk, runtime) for _, chunk in chunks])
+        return np.concatenate([answer(chunk, runtime.to_host()) for _, chunk in chunks])
+
+    def _beside(self, X: Any, result: Array) -> Any:
+        """Give a tensor on a GPU its result as a tensor there."""
+        runtime = self._runtime(X) if cuda.location(X) else Runtime()
+        return runtime.gpu.upload(result) if runtime.gpu else result
 
     def decision_function(self, X: Any) -> Array:
         """Return scores, (n_cases, n_classes), or (n_cases,) for the second of two classes."""
         scores = self._by_chunk(X, self._scores)
-        return scores[:, 0] if len(self.classes_) == 2 else scores
+        return self._beside(X, scores[:, 0] if len(self.classes_) == 2 else scores)
 
     def predict(self, X: Any) -> Array:
         """Return the most probable label of each case."""
@@ -139,4 +157,5 @@ class SeriesClassifier(ClassifierMixin, SeriesEstimator):
 
     def predict_proba(self, X: Any) -> Array:
         """Return calibrated probabilities, (n_cases, n_classes), in the order of `classes_`."""
-        return probabilities(self._by_chunk(X, self._scores), self.head_.temperature)
+        scores = self._by_chunk(X, self._scores)
+        return self._beside(X, probabilities(scores, self.head_.temperature))

@@ -45,7 +45,7 @@ class InputSpec(State):
     def prepare(
         self, X: Any, layout: str | None, any_length: bool, owner: str, runtime: Runtime
     ) -> Series:
-        cases = self._align(as_cases(X, layout))
+        cases = self._align(runtime.gpu.cases(X, layout) if runtime.gpu else as_cases(X, layout))
         n_channels = len(cases.data[0])
         if n_channels != self.n_channels:
             if cases.is_table:
@@ -87,6 +87,8 @@ def _clean(cases: Cases, runtime: Runtime) -> tuple[Series, int]:
     if isinstance(cases.data, list):
         widths = np.array([case.shape[1] for case in cases.data])
         series = Series.from_joined(np.ascontiguousarray(np.hstack(cases.data)), widths)
+    elif not isinstance(cases.data, np.ndarray):  # on a GPU, where it has been found finite
+        return Series.from_array(cases.data), cases.data.shape[2]
     else:
         series = Series.from_array(np.require(cases.data, requirements=["C", "A"]))
     width = int(series.lengths.max())

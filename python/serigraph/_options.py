@@ -1,5 +1,6 @@
 """The allowed values of every estimator option. A name means the same in every estimator."""
 
+import re
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -70,7 +71,8 @@ RULES: dict[str, Rule] = {
     ),
     "classifier": _one_of("ridge", "forest", "vs", "kmeans")
     | _object("fit", "a scikit-learn classifier"),
-    "device": _one_of(None, "cpu", "cuda"),
+    "device": _one_of(None, "cpu", "cuda")
+    | Rule(lambda v: isinstance(v, str) and bool(re.fullmatch(r"cuda:\d+", v)), "'cuda:N'"),
     "dilation": _integer(1, 2**24),
     "dilations": _several(_integer(1, 2**24)),
     "drop_sum": _FLAG,

@@ -1,19 +1,22 @@
-"""Where and how work runs: instruction set, threads and progress."""
+"""Where and how work runs: device, instruction set, threads and progress."""
 
 import os
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
 
 import serigraph
-from serigraph import _core
+from serigraph import _core, cuda
+
+if TYPE_CHECKING:
+    from serigraph.cuda.operations import Gpu
 
 T = TypeVar("T")
 
@@ -36,8 +39,8 @@ def build_info() -> dict[str, Any]:
         "isa": _core.current_isa(),
         "supported_isas": _core.supported_isas(),
         "threads": usable_cores(),
-        "cuda_built": False,
-        "cuda_available": False,
+        "cuda_built": cuda.is_built(),
+        "cuda_available": cuda.device_count() > 0,
     }
 
 
@@ -60,17 +63,28 @@ class Runtime:
 
     n_threads: int = 1
     verbose: bool | str = False
+    gpu: "Gpu | None" = None
+    resident: bool = False  # the input was on the GPU, so results stay there
 
     @classmethod
-    def of(cls, n_jobs: int | None, verbose: bool | str, device: str | None) -> "Runtime":
-        if device not in (None, "cpu"):
-            raise ValueError(f"device={device!r} is not available: this build has no CUDA support")
+    def of(
+        cls, n_jobs: int | None, verbose: bool | str, device: str | None, X: Any = None
+    ) -> "Runtime":
         n_jobs = n_jobs or 1
-        return cls(int(n_jobs if n_jobs > 0 else max(usable_cores() + 1 + n_jobs, 1)), verbose)
+        n_threads = int(n_jobs if n_jobs > 0 else max(usable_cores() + 1 + n_jobs, 1))
+        home = cuda.location(X)
+        device = home if home and device in (None, "cuda") else device
+        if device in (None, "cpu"):
+            return cls(n_threads, verbose)
+        return cls(n_threads, verbose, cuda.open_gpu(str(device)), resident=home is not None)
 
     def quiet(self) -> "Runtime":
         """The same resources, for a step whose caller shows the progress."""
-        return Runtime(self.n_threads)
+        return replace(self, verbose=False)
+
+    def to_host(self) -> "Runtime":
+        """The same resources, for a step whose results the host reads."""
+        return replace(self, resident=False) if self.resident else self
 
     def track(self, steps: Iterable[T], total: int, label: str) -> Iterable[T]:
         """Show progress through `steps` on standard error."""

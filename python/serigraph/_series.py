@@ -10,6 +10,7 @@ from serigraph._runtime import Runtime
 from serigraph._state import Array, State
 
 _CHUNK_CASES = 8192
+_GPU_CHUNK_FACTOR = 16  # a GPU divides a chunk again, and overlaps the parts
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,17 @@ class Series:
         starts = self.starts + (chosen.start or 0) * self.channel_stride
         return replace(self, starts=starts, centres=self.centres[chosen], gains=self.gains[chosen])
 
+    def compact(self) -> "Series":
+        """Return the same cases in about as many values as they hold, to be sent elsewhere."""
+        first, reach = self.starts.min(), (self.n_channels - 1) * self.channel_stride
+        end = (self.starts + self.lengths).max() + reach
+        if end - first <= 2 * self.n_channels * self.lengths.sum():
+            return replace(self, values=self.values[first:end], starts=self.starts - first)
+        starts = self.lengths.cumsum() - self.lengths
+        times = np.arange(self.lengths.sum()) + (self.starts - starts).repeat(self.lengths)
+        joined = self.values[times + np.arange(self.n_channels)[:, None] * self.channel_stride]
+        return replace(self, values=joined.ravel(), starts=starts, channel_stride=len(times))
+
     def signal_lengths(self, order: int) -> Array:
         return np.maximum(self.lengths - order, 0)
 
@@ -74,6 +86,7 @@ class Series:
         """Go through the cases in pieces of about `n_values` values, with progress."""
         size = n_values * len(self) // (self.n_channels * int(self.lengths.sum()))
         size = max(min(size, _CHUNK_CASES), 4 * runtime.n_threads)
+        size *= _GPU_CHUNK_FACTOR if runtime.gpu else 1
         if size >= len(self) and runtime.verbose is not True:
             yield slice(0, len(self)), self
             return

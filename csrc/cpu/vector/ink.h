@@ -16,8 +16,7 @@ void pool_signal(const InkPlan& plan, Index signal, const float* x, Index length
     const Index first = signal * ink_intervals(plan.depth) * kInkBands + band;
     const float* gains = plan.gains;
     pool_ink<Bands>(
-        length, plan.depth,
-        [=](Index t) { return clamp((x[t] - floor) * slope, Bands{}, Bands{} + 1.0f); },
+        length, plan.depth, [=](Index t) { return band_ink(x[t], floor, slope); },
         [=](Index interval, Bands mean) {
           const Index feature = first + interval * kInkBands;
           store(out + feature, mean * load<Bands>(gains + feature));

@@ -67,9 +67,9 @@ __attribute__((flatten)) void count_planes(const std::uint32_t* planes, Index pl
     }
     for (int v = 0; v < kCountVectors; ++v) counts[v] += tally_total(tallies[v]);
   }
-  const float share = 1.0f / float(greater<Index>(n_windows, 1));
   for (int v = 0; v < kCountVectors; ++v) {
-    store(out + v * kLanes, root(__builtin_convertvector(Ints(counts[v]), Floats) * share));
+    const Floats count = __builtin_convertvector(Ints(counts[v]), Floats);
+    store(out + v * kLanes, view_feature<VectorOps>(count, n_windows));
   }
 }
 

@@ -130,5 +130,5 @@ class ScaleBossClassifier(SeriesClassifier):
         """Return probabilities, (n_cases, n_classes). A supplied classifier keeps its own."""
         self._check_fitted()
         if isinstance(self.head_, SuppliedHead):
-            return self._supplied(X, self.head_.predict_proba)
+            return self._beside(X, self._supplied(X, self.head_.predict_proba))
         return super().predict_proba(X)

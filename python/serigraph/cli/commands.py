@@ -68,19 +68,27 @@ def fit(train: str, output: str, **options: Any) -> None:
 @click.option("--proba", is_flag=True, help="Add a column of probabilities for each class.")
 @running
 def predict(
-    path: str, data: str, output: str | None, proba: bool, any_length: bool, jobs: int
+    path: str,
+    data: str,
+    output: str | None,
+    proba: bool,
+    device: str | None,
+    any_length: bool,
+    jobs: int,
 ) -> None:
     """Classify DATA with a saved MODEL, as CSV with one row a case."""
     from serigraph._options import check_options
     from serigraph.io.atomic import replacing
 
-    check_options({"n_jobs": jobs})
+    check_options({"n_jobs": jobs, "device": device})
     if output:
         check_output(output, path, data)
     model = sg.load(path)
     if not hasattr(model, "predict"):
         raise ValueError(f"{path} holds a {type(model).__name__}, not a classifier")
-    model.set_params(any_length=any_length or model.any_length, n_jobs=jobs, verbose="auto")
+    model.set_params(
+        any_length=any_length or model.any_length, n_jobs=jobs, device=device, verbose="auto"
+    )
     X, _ = sg.read(data)
     with _about(data):
         if proba:
@@ -105,13 +113,13 @@ def info(as_json: bool) -> None:
     _report(sg.build_info(), as_json)
 
 
-def _build(name: str, params: dict[str, Any], seed: int, any_length: bool, jobs: int) -> Any:
-    from serigraph._options import check_options
-
+def _build(
+    name: str, params: dict[str, Any], seed: int, device: str | None, any_length: bool, jobs: int
+) -> Any:
     # Files say which axis is which.
-    given = {"random_state": seed, "any_length": any_length, "n_jobs": jobs}
+    given = {"random_state": seed, "any_length": any_length, "n_jobs": jobs, "device": device}
     model = sg.make_classifier(name, **{**given, "layout": "channels_first", **params})
-    check_options(model.get_params(deep=False))
+    model._begin_fit(None)  # a bad option or an absent GPU is reported before any file is read
     return model
 
 

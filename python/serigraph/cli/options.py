@@ -35,6 +35,7 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 running = _together(
+    click.option("--device", metavar="cpu|cuda[:N]", help="Where to compute.  [default: cpu]"),
     click.option("--any-length", is_flag=True, help="Accept series of any length."),
     click.option("--jobs", type=int, default=-1, help="Threads to use.  [default: all cores]"),
 )

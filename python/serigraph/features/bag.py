@@ -77,6 +77,8 @@ class Bag(State):
         return bag
 
     def transform(self, series: Series, runtime: Runtime) -> csr_matrix:
+        if runtime.gpu:  # which makes its own chunks
+            return self._frequencies(series, runtime)
         chunks = series.chunks(runtime, "words", self._chunk_values)
         parts = [self._frequencies(chunk, runtime) for _, chunk in chunks]
         return parts[0] if len(parts) == 1 else vstack(parts, format="csr")
@@ -105,6 +107,8 @@ class Bag(State):
         return _core.bag_keys(self.sfa.scaling.apply(series), self.sfa.plan, *flags)
 
     def _frequencies(self, series: Series, runtime: Runtime) -> csr_matrix:
+        if runtime.gpu:
+            return runtime.gpu.bag(self, self.sfa.scaling.apply(series), runtime)
         counts = self.vocabulary.count(self._keys(series), runtime, self.sublinear)
         if self.idf is not None:
             counts.data *= self.idf[counts.indices]

@@ -1,5 +1,7 @@
 """The default classifier's features: a block of word counts and a block of area-graph cells."""
 
+from typing import Any
+
 import numpy as np
 
 from serigraph._runtime import Runtime
@@ -38,20 +40,33 @@ class FusedFeatures(State):
     def widths(self) -> list[int]:
         return [block.n_features for block in self.blocks]
 
-    def write(self, series: Series, outs: list[Array], runtime: Runtime) -> list[Array]:
-        """Fill one array for each block."""
+    def write(self, series: Series, out: Array, runtime: Runtime) -> Array:
+        """Fill one array, or one tensor on the GPU, with the blocks side by side."""
+        if runtime.gpu:
+            return runtime.gpu.features(self, self.scaling.apply(series), out, runtime)
+        self._write_blocks(series, np.hsplit(out, np.cumsum(self.widths)[:-1].tolist()), runtime)
+        return out
+
+    def _write_blocks(self, series: Series, outs: list[Array], runtime: Runtime) -> list[Array]:
         for cases, chunk in self.scaling.apply(series).chunks(runtime, "features"):
             for block, out in zip(self.blocks, outs, strict=True):
                 block.write(chunk, out[cases], runtime)
         return outs
 
     def rows(self, series: Series, runtime: Runtime) -> list[Array]:
+        """Return a new matrix for each block, on the GPU if there is one."""
+        if runtime.gpu:
+            out: Any = runtime.gpu.empty((len(series), sum(self.widths)), np.float32)
+            self.write(series, out, runtime)
+            return list(out.split(self.widths, dim=1))
         outs = [np.empty((len(series), width), np.float32) for width in self.widths]
-        return self.write(series, outs, runtime)
+        return self._write_blocks(series, outs, runtime)
 
     def dot(self, series: Series, weights: tuple[Array, ...], runtime: Runtime) -> Array:
         """Multiply the features by a matrix for each block, without ever storing them."""
         series = self.scaling.apply(series)
+        if runtime.gpu:
+            return runtime.gpu.dot(self, series, weights, runtime)
         scores = np.zeros((len(series), len(weights[0])))
         part = np.empty(scores.shape, np.float32)
         for block, block_weights in zip(self.blocks, weights, strict=True):

@@ -156,10 +156,16 @@ class Sfa(State):
     def words(self, series: Series, runtime: Runtime) -> tuple[Array, Array]:
         """For one view: each case's (n_channels, n_windows) words end to end, and its n_windows."""
         dtype = np.min_scalar_type(self.n_words - 1)
-        words, starts = _core.sfa_words(
-            self.scaling.apply(series), self.plan, dtype, runtime.n_threads
-        )
-        return words, np.diff(starts)
+        series, n_windows = self.scaling.apply(series), self.n_windows(series.lengths)[:, 0]
+        if runtime.gpu:
+            return runtime.gpu.words(self, series, dtype, runtime), n_windows
+        return _core.sfa_words(series, self.plan, dtype, runtime.n_threads), n_windows
+
+    def n_windows(self, lengths: Array) -> Array:
+        """Count the windows in a channel, (n_cases, n_views)."""
+        window, step, _, order = self.views.T
+        room = np.maximum(np.expand_dims(lengths, -1) - order, 0) + 2 * self.padding - window
+        return np.maximum(room // step + 1, 0)
 
     def to_strings(self, words: Array) -> Array:
         size = np.uint64(self.alphabet_size)
@@ -180,9 +186,9 @@ class _ViewFitter:
     ) -> tuple[Array, Array]:
         """Return the view's components and edges."""
         options, view = self.options, self.view
-        room = series.signal_lengths(view.order) + 2 * options.padding - view.window
-        cases = np.flatnonzero(room >= 0)
-        series, n_windows = self.blank.scaling.apply(series)[cases], room[cases] // view.step + 1
+        n_windows = replace(self.blank, views=np.array([view])).n_windows(series.lengths)[:, 0]
+        cases = np.flatnonzero(n_windows)
+        series, n_windows = self.blank.scaling.apply(series)[cases], n_windows[cases]
         codes = labels.codes[cases] if labels else np.zeros(len(cases), int)
 
         numbers = np.arange(options.drop_sum, view.window, dtype=np.int32)

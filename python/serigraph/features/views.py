@@ -61,14 +61,14 @@ class Views(State):
         return len(self.windows) << _core.VIEW_BITS
 
     @cached_property
-    def _plan(self) -> "_core.ViewPlan":
+    def plan(self) -> "_core.ViewPlan":
         return _core.ViewPlan(*self.__getstate__().values())
 
     def write(
         self, series: Series, out: Array, runtime: Runtime, weights: Array | None = None
     ) -> Array:
         """Fill `out` with the features, or with their dot products with each row of `weights`."""
-        _core.count_views(series, self._plan, out, weights, runtime.n_threads)
+        _core.count_views(series, self.plan, out, weights, runtime.n_threads)
         return out
 
     def names(self) -> list[str]:
@@ -109,13 +109,13 @@ def _probe(
     samples = signals.take(positions[:, None] + channels[:, :, None, None] * signals.shape[1])
     # As in the kernel, sums are relative to the first sample, so flat windows give exact zeros.
     first = samples[:, :, :1].copy()
-    values = _dft_matrices()[windows, None] @ (samples - first)
+    values = dft_matrices()[windows, None] @ (samples - first)
     values[:, :, :1] += first * windows[:, None, None, None]
     return values
 
 
 @cache
-def _dft_matrices() -> Array:
+def dft_matrices() -> Array:
     """Return the real DFT of each window size, (window, component, sample), padded with zeros."""
     matrices = np.zeros((_MAX_WINDOW + 1, _MAX_WINDOW, _MAX_WINDOW), np.float32)
     for window in range(1, _MAX_WINDOW + 1):

@@ -21,9 +21,9 @@ class WlKernel(State):
 
     @classmethod
     def fit(cls, graphs: GraphBatch, n_iter: int, runtime: Runtime) -> "WlKernel":
-        colours = _colours(graphs, n_iter)
-        vocabulary = Vocabulary.fit([colours], runtime)
-        return cls(int(n_iter), vocabulary, SparseRows.of(vocabulary.count(colours, runtime)))
+        vocabulary = Vocabulary.fit([_colours(graphs, n_iter)], runtime)
+        counts = _count(graphs, int(n_iter), vocabulary, runtime)
+        return cls(int(n_iter), vocabulary, SparseRows.of(counts))
 
     def __len__(self) -> int:
         return self.counts.matrix.shape[0]
@@ -36,15 +36,14 @@ class WlKernel(State):
         return replace(self, vocabulary=vocabulary, counts=SparseRows.of(counts[:, used]))
 
     def features(self, graphs: GraphBatch, runtime: Runtime) -> csr_matrix:
-        return self.vocabulary.count(_colours(graphs, self.n_iter), runtime)
+        return _count(graphs, self.n_iter, self.vocabulary, runtime)
 
     def matrix(self, graphs: GraphBatch | None, normalize: bool, runtime: Runtime) -> Array:
         """Return the kernel of `graphs`, or of the fitted ones, against the fitted graphs."""
         if graphs is None:
             counts, norms = self.counts.matrix, self._squared_norms
         else:
-            colours = _colours(graphs, self.n_iter)
-            counts = self.vocabulary.count(colours, runtime)
+            counts, colours = self.features(graphs, runtime), _colours(graphs, self.n_iter)
             # Colours that training never saw are part of a graph's own norm.
             norms = _core.squared_norms(colours, runtime.n_threads) if normalize else np.zeros(0)
         kernel = self._products.against(counts, runtime)
@@ -63,6 +62,13 @@ class WlKernel(State):
         counts = self.counts.matrix
         squares = np.square(counts.data, dtype=float), counts.indices, counts.indptr
         return csr_matrix(squares, shape=counts.shape) @ np.ones(counts.shape[1])
+
+
+def _count(graphs: GraphBatch, n_iter: int, vocabulary: Vocabulary, runtime: Runtime) -> csr_matrix:
+    colours = _colours(graphs, n_iter)  # this checks the graphs, for either device
+    if runtime.gpu:
+        return runtime.gpu.colour_counts(graphs, n_iter, vocabulary)
+    return vocabulary.count(colours, runtime)
 
 
 def _colours(graphs: GraphBatch, n_iter: int) -> "_core.Keys":

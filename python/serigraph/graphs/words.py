@@ -12,7 +12,7 @@ from serigraph.graphs.batch import GraphBatch
 
 def word_graphs(sfa: Sfa, series: Series, kind: str, runtime: Runtime) -> GraphBatch:
     """Make one graph a case. A label is `channel * n_words + word`; no edge joins two channels."""
-    words, n_windows = sfa.words(series, runtime)
+    words, n_windows = sfa.words(series, runtime.to_host())
     labels, n_nodes = words.astype(np.uint64), n_windows * series.n_channels
     runs = n_windows.repeat(series.n_channels)
     if series.n_channels > 1:

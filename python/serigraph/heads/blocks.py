@@ -4,6 +4,8 @@ All of them go through SciPy's BLAS. NumPy bundles a second one, and the two thr
 take the cores from each other.
 """
 
+from typing import Any, Protocol
+
 import numpy as np
 from scipy.linalg import blas
 from scipy.sparse import csr_matrix, issparse
@@ -13,9 +15,25 @@ from serigraph._sparse import InnerProducts
 from serigraph._state import Array
 
 
-class DenseBlock:
-    """Rows of features less a shift that is near their mean, which keeps float32 sums accurate."""
+class Block(Protocol):
+    """X: rows of features less a shift that is near their mean, which keeps float32 accurate."""
 
+    shift: Array
+
+    def dense(self) -> Array:
+        """Return X."""
+
+    def add_gram(self, gram: Array, scale: float) -> Array:
+        """Add scale * X X' to the lower triangle of a Fortran-ordered matrix."""
+
+    def dot(self, weights: Array) -> Array:
+        """Return X W' for weights W of shape (n_scores, n_features)."""
+
+    def combine(self, factors: Array) -> Array:
+        """Return F' X, (n_scores, n_features), for factors F of shape (n_cases, n_scores)."""
+
+
+class DenseBlock:
     def __init__(self, rows: Array, shift: Array | None) -> None:
         """Take over `rows`, a C-contiguous float32 array. The shift defaults to their mean."""
         self.shift = rows.mean(axis=0) if shift is None else shift
@@ -26,20 +44,17 @@ class DenseBlock:
         return self._columns.T
 
     def add_gram(self, gram: Array, scale: float) -> Array:
-        """Add scale * X X' to the lower triangle of a Fortran-ordered matrix."""
         return blas.ssyrk(scale, self._columns, 1.0, gram, trans=1, lower=1, overwrite_c=1)
 
     def dot(self, weights: Array) -> Array:
-        """Return X W' for weights W of shape (n_scores, n_features)."""
         return blas.sgemm(1.0, self._columns, weights.T, trans_a=1)
 
     def combine(self, factors: Array) -> Array:
-        """Return F' X, (n_scores, n_features), for factors F of shape (n_cases, n_scores)."""
         return blas.sgemm(1.0, self._columns, np.asfortranarray(factors, np.float32)).T
 
 
 class SparseBlock:
-    """The same products for sparse rows, which are never shifted themselves."""
+    """The rows stay sparse: the shift is applied to each product instead."""
 
     def __init__(self, rows: csr_matrix, shift: Array | None, runtime: Runtime) -> None:
         n_rows = rows.shape[0]
@@ -63,8 +78,11 @@ class SparseBlock:
         return (self._rows.T @ factors).T - np.outer(factors.sum(axis=0), self.shift)
 
 
-Block = DenseBlock | SparseBlock
+def make_block(rows: Any, shift: Array | None, runtime: Runtime) -> Block:
+    if issparse(rows):
+        return SparseBlock(rows, shift, runtime)
+    if isinstance(rows, np.ndarray):
+        return DenseBlock(rows, shift)
+    from serigraph.cuda.blocks import GpuBlock
 
-
-def make_block(rows: Array | csr_matrix, shift: Array | None, runtime: Runtime) -> Block:
-    return SparseBlock(rows, shift, runtime) if issparse(rows) else DenseBlock(rows, shift)
+    return GpuBlock(rows, shift)

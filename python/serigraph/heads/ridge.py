@@ -120,22 +120,27 @@ def _tune(
             return np.inf, None
         return float(weights @ np.square(targets - fit.held_out).sum(axis=1)), fit
 
-    def descend(point: tuple[int, int], move: tuple[int, int]) -> tuple[int, int]:
+    def descend(point: tuple[int, int], axis: int) -> tuple[int, int]:
+        """Move along one axis while that helps; penalties go two at a time once a move has."""
         for sign in (1, -1):
-            start = point
+            start, stride = point, 1
             while True:
-                step, choice = point[0] + sign * move[0], point[1] + sign * move[1]
-                inside = 0 <= step < len(grid.penalties) and 0 <= choice < len(choices)
-                if not inside or trial(step, choice)[0] >= trial(*point)[0] < np.inf:
+                moved = list(point)
+                moved[axis] = min(max(point[axis] + sign * stride, 0), ends[axis])
+                step, choice = moved
+                if (step, choice) == point or trial(step, choice)[0] >= trial(*point)[0] < np.inf:
                     break
-                point = step, choice
+                point, stride = (step, choice), 2 - axis
             if point != start:
                 break
         return point
 
-    point, before = descend((len(grid.penalties) // 2, (len(choices) - 1) // 2), (2, 0)), None
+    # Scaled blocks tend to want a small penalty, and raw counts one near a case's squared norm.
+    ends = len(grid.penalties) - 1, len(choices) - 1
+    guess = 0.03 if grid.block_weights else sum(norms)
+    point, before = (min(int(np.searchsorted(grid.penalties, guess)), ends[0]), ends[1] // 2), None
     while point != before:
-        point, before = descend(descend(point, (0, 1)), (1, 0)), point
+        point, before = descend(descend(point, 0), 1), point
     fit = trial(*point)[1]
     if fit is None:
         raise ValueError("the features are too large for any ridge penalty; scale them down")

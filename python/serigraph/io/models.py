@@ -56,6 +56,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             getattr(serigraph, kind)
         estimator = decode(json.loads(tree), arrays)
         estimator._check_state()
+        estimator._leave_absent_gpu()
     except (AttributeError, LookupError, MemoryError, RuntimeError, TypeError, ValueError) as error:
         raise ValueError(f"{path} does not hold a valid model: {error}") from None
     return estimator

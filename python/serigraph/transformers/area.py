@@ -68,7 +68,9 @@ class AreaGraph(SeriesTransformer):
         """
         series, runtime = self._prepare(X)
         height, width = map(int, self.size)
-        out = output_array(out, (len(series), series.n_channels, height, width), np.uint8)
+        out = output_array(out, (len(series), series.n_channels, height, width), np.uint8, runtime)
+        if runtime.gpu:
+            return runtime.gpu.images(series, self.ranges_, out, runtime)
         n_values = _CHUNK_PIXELS // (height * max(width // int(series.lengths[0]), 1))
         for cases, chunk in series.chunks(runtime, "images", n_values):
             _core.draw_areas(chunk, self.ranges_, out[cases], runtime.n_threads)

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import TransformerMixin
 
 from serigraph._base import SeriesEstimator
+from serigraph._runtime import Runtime
 from serigraph._state import Array
 
 
@@ -30,19 +31,18 @@ class SeriesTransformer(TransformerMixin, SeriesEstimator):
         return tags
 
 
-def output_array(out: Array | None, shape: tuple[int, ...], dtype: type) -> Array:
-    """Return the caller's `out` once it is checked, or a new array."""
+def output_array(out: Any, shape: tuple[int, ...], dtype: type, runtime: Runtime) -> Any:
+    """Return the caller's `out` once it is checked, or a new array; on a GPU, a tensor."""
     if out is None:
-        return np.empty(shape, dtype)
-    if not (
-        isinstance(out, np.ndarray)
-        and (out.shape, out.dtype) == (shape, dtype)
-        and out.flags.c_contiguous
-        and out.flags.writeable
-    ):
-        given = f"{out.dtype} of shape {out.shape}" if isinstance(out, np.ndarray) else type(out)
+        return (runtime.gpu.empty if runtime.gpu and runtime.resident else np.empty)(shape, dtype)
+    if isinstance(out, np.ndarray):
+        is_usable = out.dtype == dtype and out.flags.c_contiguous and out.flags.writeable
+    else:
+        is_usable = runtime.gpu is not None and runtime.gpu.can_write(out, dtype)
+    if not is_usable or tuple(out.shape) != shape:
+        given = f"{out.dtype} of shape {tuple(out.shape)}" if hasattr(out, "dtype") else type(out)
         raise ValueError(
             f"out is {given}, but must be a writable C-contiguous {np.dtype(dtype)} array of "
-            f"shape {shape}"
+            f"shape {shape}, or such a tensor on the GPU in use"
         )
     return out

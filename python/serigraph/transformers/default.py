@@ -60,10 +60,8 @@ class SerigraphTransformer(SeriesTransformer):
     def transform(self, X: Any, *, out: Array | None = None) -> Array:
         """Return float32 features, (n_cases, n_features), in `out` if that is given."""
         series, runtime = self._prepare(X)
-        ends = np.cumsum(self.features_.widths).tolist()
-        out = output_array(out, (len(series), ends[-1]), np.float32)
-        self.features_.write(series, np.hsplit(out, ends[:-1]), runtime)
-        return out
+        out = output_array(out, (len(series), sum(self.features_.widths)), np.float32, runtime)
+        return self.features_.write(series, out, runtime)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the columns, like `view3/trend/w9/d4/010011` and `area/c0/raw/0.25-0.5/band7`."""

@@ -60,7 +60,7 @@ class WeisfeilerLehman(TransformerMixin, Estimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the colours of the graphs X, and count them."""
-        runtime = self._begin_fit()
+        runtime = self._begin_fit(X)
         self.kernel_ = WlKernel.fit(as_batch(X, self.node_label), self.n_iter, runtime)
         return self
 

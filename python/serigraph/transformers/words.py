@@ -118,15 +118,18 @@ class SFA(_SingleView):
         words, n_windows = self.sfa_.words(series, runtime)
         if (series.lengths == series.lengths[0]).all():
             return words.reshape(len(series), series.n_channels, n_windows[0])
-        parts = np.split(words, series.n_channels * n_windows.cumsum()[:-1])
-        return [part.reshape(series.n_channels, -1) for part in parts]
+        n_channels, ends = series.n_channels, n_windows.cumsum().tolist()
+        return [
+            words[n_channels * (end - n) : n_channels * end].reshape(n_channels, n)
+            for n, end in zip(n_windows.tolist(), ends, strict=True)
+        ]
 
     def to_strings(self, words: Any) -> Any:
         """Spell words, like "acbb", keeping their shape."""
         self._check_fitted()
         if isinstance(words, list) and any(np.ndim(item) == 2 for item in words):
             return [self.to_strings(item) for item in words]
-        return self.sfa_.to_strings(words)[()]
+        return self.sfa_.to_strings(words.cpu() if hasattr(words, "cpu") else words)[()]
 
 
 class WordGraph(_SingleView):

@@ -1,0 +1,79 @@
+// All the default views in one launch. A block holds one case's signals in shared memory, and each
+// of its warps counts one view at a time into its own histogram there.
+#include "cuda/arithmetic.cuh"
+#include "cuda/launch.cuh"
+
+namespace serigraph::cuda {
+namespace {
+
+constexpr int kWarps = 8;
+constexpr int kThreads = kWarps * kWarp;
+constexpr int kViewsPerBlock = 32;
+constexpr int kSpan = 4;  // windows that share a thread's reading of the taps
+constexpr int kSharedFloats = 8192;
+
+template <bool InShared>
+__global__ void __launch_bounds__(kThreads)
+    count_views_kernel(Series series, ViewTables plan, const float* signals, Index padding,
+                       Index stride, float* out, Index out_stride) {
+  __shared__ float tile[InShared ? kSharedFloats : 1];
+  __shared__ unsigned histograms[kWarps][kViewWords];
+  const Index n_groups = ceil_div(plan.n_views, kViewsPerBlock), i = blockIdx.x / n_groups;
+  const Index first_view = blockIdx.x % n_groups * kViewsPerBlock;
+  const Index case_size = series.n_channels * kViewOrders * stride;
+  const float* own = signals + i * case_size;
+  if constexpr (InShared) {
+    for (int p = threadIdx.x; p < case_size; p += kThreads) tile[p] = own[p];
+    own = tile;
+    __syncthreads();
+  }
+
+  const int lane = threadIdx.x % kWarp, warp = threadIdx.x / kWarp;
+  unsigned* histogram = histograms[warp];
+  const Index end_view = lesser(first_view + kViewsPerBlock, plan.n_views);
+  for (Index v = first_view + warp; v < end_view; v += kWarps) {
+    const View& view = plan.views[v];
+    const int n = int(signal_length(series.lengths[i], view.order)), dilation = int(view.dilation);
+    for (int word = lane; word < kViewWords; word += kWarp) histogram[word] = 0;
+    __syncwarp();
+    for (int first = lane; first < n; first += kSpan * kWarp) {
+      // Windows past the end repeat the last one, and are not counted.
+      int times[kSpan];
+      unsigned words[kSpan] = {};
+#pragma unroll
+      for (int u = 0; u < kSpan; ++u) times[u] = lesser(first + u * kWarp, n - 1);
+      for (Index b = view.first_bank; b < view.end_bank; ++b) {
+        const Bank& bank = plan.banks[b];
+        const Index signal = plan.bank_channels[b] * kViewOrders + view.order;
+        const float* x = own + signal * stride + padding - view.reach;
+        bank_components<kSpan>(
+            bank, plan.taps, [&](int j, int u) { return (x + j * dilation)[times[u]]; },
+            [&](int c, int u, float value) {
+              const int slot = bank.slots[c];
+              if (value > view.thresholds[slot]) words[u] |= kViewWords / 2 >> slot;
+            });
+      }
+#pragma unroll
+      for (int u = 0; u < kSpan; ++u) {
+        if (first + u * kWarp < n) atomicAdd(&histogram[words[u]], 1u);
+      }
+    }
+    __syncwarp();
+    for (int word = lane; word < kViewWords; word += kWarp) {
+      out[i * out_stride + v * kViewWords + word] =
+          view_feature<ScalarOps>(float(histogram[word]), n);
+    }
+  }
+}
+
+}  // namespace
+
+void count_views(Stream stream, const Series& series, const ViewTables& plan, const float* signals,
+                 Index padding, Index stride, float* out, Index out_stride) {
+  const bool fits = series.n_channels * kViewOrders * stride <= kSharedFloats;
+  launch(stream, series.n_cases * ceil_div(plan.n_views, kViewsPerBlock), kThreads,
+         fits ? count_views_kernel<true> : count_views_kernel<false>, series, plan, signals,
+         padding, stride, out, out_stride);
+}
+
+}  // namespace serigraph::cuda

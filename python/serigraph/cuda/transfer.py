@@ -1,0 +1,170 @@
+"""Moves series to a GPU and results back, in chunks that overlap. Torch owns all the memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from types import ModuleType
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from serigraph._arrays import Cases, as_cases
+from serigraph._runtime import Runtime
+from serigraph._series import Series
+from serigraph._state import Array
+
+CHUNK_BYTES = 1 << 29
+
+# The GPU copies of a fitted state's arrays last as long as the state does.
+_tables: WeakKeyDictionary[Any, dict[Any, list[Tensor]]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class GpuSeries:
+    """A `Series` whose arrays are on the GPU."""
+
+    values: Tensor
+    starts: Tensor
+    lengths: Tensor
+    channel_stride: int
+    centres: Tensor
+    gains: Tensor
+    host_lengths: Array
+
+    def __len__(self) -> int:
+        return len(self.host_lengths)
+
+    @property
+    def max_length(self) -> int:
+        return int(self.host_lengths.max(initial=0))
+
+
+class Transfers:
+    def __init__(self, device: str, kernels: ModuleType) -> None:
+        self.streams = torch.get_device_module(device)
+        self.device = torch.empty(0, device=device).device  # which has an index
+        self.kernels = kernels
+
+    @property
+    def stream(self) -> tuple[int, int]:
+        """Torch's current stream, as the kernels take it."""
+        return self.device.index, torch.cuda.current_stream(self.device).cuda_stream
+
+    def empty(self, shape: Sequence[int], dtype: Any) -> Tensor:
+        with memory_errors():
+            return torch.empty(
+                [int(size) for size in shape], dtype=_torch_type(dtype), device=self.device
+            )
+
+    def can_write(self, out: Any, dtype: Any) -> bool:
+        is_here = isinstance(out, Tensor) and out.device == self.device
+        return is_here and out.dtype == _torch_type(dtype) and out.is_contiguous()
+
+    def staging(self, shape: Sequence[int], dtype: torch.dtype) -> Tensor:
+        """Host memory that the GPU can copy to or from while the host goes on."""
+        return torch.empty(list(shape), dtype=dtype, pin_memory=True)
+
+    def upload(self, array: Array) -> Tensor:
+        staged = self.staging(array.shape, _torch_type(array.dtype))
+        staged.numpy()[...] = array
+        with memory_errors():
+            return staged.to(self.device, non_blocking=True)
+
+    def tables(self, state: Any, arrays: Callable[[], Sequence[Array]]) -> list[Tensor]:
+        known = _tables.setdefault(state, {})
+        if self.device not in known:
+            uploaded = [self.upload(array) for array in arrays()]
+            self._mark().synchronize()  # any stream may read them from now on
+            known[self.device] = uploaded
+        return known[self.device]
+
+    def cases(self, X: Any, layout: str | None) -> Cases:
+        """Leave a tensor on the GPU, unless it needs the input layer's repairs or its errors."""
+        if not isinstance(X, Tensor) or X.device != self.device or X.is_complex():
+            return as_cases(X, layout)
+        # An array of no memory stands in for the checks of shape.
+        cases = as_cases(np.broadcast_to(np.float32(0), X.shape), layout)
+        is_exact = X.dtype == torch.float32 or X.element_size() < 4
+        X = X.detach().to(torch.float32 if is_exact else torch.float64)
+        if not torch.stack(X.aminmax()).isfinite().all():
+            return as_cases(X, layout)
+        X = X[:, None] if X.ndim == 2 else X.mT if layout == "channels_last" else X
+        return replace(cases, data=X.contiguous())
+
+    def place(self, series: Series) -> GpuSeries:
+        values: Any = series.values
+        if not isinstance(values, Tensor):
+            series = series.compact()
+            values = self.upload(series.values)
+        starts, lengths = self.upload(np.stack([series.starts, series.lengths]))
+        centres, gains = self.upload(np.stack([series.centres, series.gains]))
+        return GpuSeries(
+            values, starts, lengths, series.channel_stride, centres, gains, series.lengths
+        )
+
+    def pipeline(
+        self,
+        series: Series,
+        compute: Callable[[slice, GpuSeries], Sequence[Tensor]],
+        bytes_per_case: float,
+        runtime: Runtime,
+    ) -> Iterator[tuple[slice, Sequence[Any]]]:
+        """Yield each chunk's results: tensors if the call is resident, and otherwise arrays.
+
+        Chunks that return to the host take turns on two streams, so that one is copied while the
+        other is computed. `bytes_per_case` is the GPU memory that `compute` needs.
+        """
+        bytes_per_case += 8 * series.n_channels * series.lengths.mean()
+        size = max(1, int(CHUNK_BYTES / bytes_per_case))
+        chunks = [
+            slice(start, min(start + size, len(series))) for start in range(0, len(series), size)
+        ]
+        current = self.streams.current_stream(self.device)
+        lanes = [current]
+        if len(chunks) > 1 and not runtime.resident:
+            lanes = _lanes(self.streams, self.device)
+            for lane in lanes:
+                lane.wait_stream(current)
+        pending = []
+        for number, cases in enumerate(runtime.track(chunks, len(chunks), "GPU")):
+            with memory_errors(), self.streams.stream(lanes[number % len(lanes)]):
+                results = compute(cases, self.place(series[cases]))
+                if not runtime.resident:
+                    results = [
+                        self.staging(r.shape, r.dtype).copy_(r, non_blocking=True) for r in results
+                    ]
+                pending.append((cases, results, self._mark()))
+            while len(pending) > (number + 1 < len(chunks)):
+                cases, results, done = pending.pop(0)
+                if not runtime.resident:
+                    done.synchronize()
+                yield cases, results if runtime.resident else [r.numpy() for r in results]
+
+    def _mark(self) -> Any:
+        event = self.streams.Event()
+        event.record(self.streams.current_stream(self.device))
+        return event
+
+
+def _torch_type(dtype: Any) -> torch.dtype:
+    return getattr(torch, np.dtype(dtype).name)
+
+
+@cache
+def _lanes(streams: Any, device: torch.device) -> list[Any]:
+    """Torch keeps freed memory by stream, so the same two are used every time."""
+    return [streams.Stream(device) for _ in range(2)]
+
+
+@contextmanager
+def memory_errors() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise MemoryError(
+            f"the GPU is out of memory; free some or use device='cpu'. {error}"
+        ) from None

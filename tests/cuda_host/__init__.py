@@ -1,0 +1,1 @@
+"""Runs the CUDA backend without a GPU. Nothing here is installed."""
