@@ -63,8 +63,8 @@ def torch_images(X):
 
 def torch_colours(graphs, device):
     colours = torch.from_numpy(graphs.labels.view(np.int64)).to(device)
-    owners = torch.from_numpy(np.diff(graphs.node_starts)).to(device).repeat_interleave()
-    sources = torch.from_numpy(np.diff(graphs.edge_starts)).to(device).repeat_interleave()
+    owners = torch.repeat_interleave(torch.from_numpy(np.diff(graphs.node_starts)).to(device))
+    sources = torch.repeat_interleave(torch.from_numpy(np.diff(graphs.edge_starts)).to(device))
     targets = torch.from_numpy(graphs.neighbours).to(device)
     targets = targets + torch.from_numpy(graphs.node_starts).to(device)[owners[sources]]
     cells = []
