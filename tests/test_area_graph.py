@@ -65,7 +65,7 @@ def test_values_far_outside_the_training_range_are_clipped():
 def test_out_is_filled_or_refused(rng):
     X = rng.standard_normal((300, 2, 20))
     model, out = sg.AreaGraph(size=(40, 70)).fit(X), np.full((300, 2, 40, 70), 9, np.uint8)
-    assert model.transform(X, out=out) is out
+    assert model.fit_transform(X, out=out) is out
     np.testing.assert_array_equal(out[-1], model.transform(X[-1:])[0])
     with pytest.raises(ValueError, match="uint8 array of shape"):
         model.transform(X, out=out.astype(float))

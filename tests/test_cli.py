@@ -83,6 +83,7 @@ def test_info(run):
         ("fit train.tsv -o model --param colour=1", "Invalid parameter 'colour'"),
         ("fit train.tsv -o model --param name=1", "Invalid parameter 'name'"),
         ("fit train.tsv -o model --param n_views", "KEY=VALUE"),
+        ("fit train.tsv -o model --param n_views__x=1", "not an option"),
         ("fit train.tsv -o train.tsv", "is an input"),
         ("fit train.tsv -o nowhere/model", "folder does not exist"),
         ("predict train.tsv test.tsv", "not a model file"),

@@ -166,6 +166,8 @@ def test_tiny_classes(classifier, y):
         ([0, 1, 0], "4 cases but y has 3"),
         ([0, 1, np.nan, 1], "NaN"),
         (np.array(["a", None, "b", "a"]), "missing"),
+        (["a", np.nan, "b", "a"], "missing"),
+        (["a", 1, "b", "a"], "mixes kinds"),
         ([0.1, 0.2, 0.3, 0.4], "continuous"),
     ],
 )

@@ -162,7 +162,7 @@ def test_tensors_stay_on_their_device_and_chunks_change_nothing(gpu, monkeypatch
         X[1, 0, 7] = X[2, :, 30:] = np.nan
     options = {"n_views": 8} if name == "serigraph" else {}
     last = X.transpose(0, 2, 1)
-    model = ESTIMATORS[name](layout="channels_last", **options).fit(gpu.upload(last), y)
+    model = ESTIMATORS[name](layout="channels_last", **options).fit(gpu.upload(last), gpu.upload(y))
     apply = getattr(model, "transform", None) or model.decision_function
 
     def numbers(result):
@@ -196,6 +196,15 @@ def test_out_may_be_a_tensor_and_bad_tensors_are_explained(gpu):
     ]:
         with pytest.raises(ValueError, match=message):
             model.transform(gpu.upload(tensor), out=wrong_out)
+
+
+def test_the_head_ignores_autocast(gpu):
+    torch = pytest.importorskip("torch")
+    X, y = waves(12, 20)
+    model = sg.SerigraphClassifier(n_views=8, random_state=0, device="cuda")
+    expected = model.fit(X, y).decision_function(X)
+    with torch.autocast(gpu.device.type, torch.bfloat16):
+        np.testing.assert_allclose(model.fit(X, y).decision_function(X), expected, atol=1e-5)
 
 
 def test_work_follows_torchs_current_stream(gpu):

@@ -115,6 +115,14 @@ def test_named_channels_and_columns_are_aligned():
         ValueError, match=r"channels \['a', 'y', 'z'\], but needs \['x', 'y', 'z'\]"
     ):
         prepare(frames, [frames[0].rename(columns={"x": "a"})])
+    with pytest.raises(ValueError, match=r"one case.*pass \[X\]"):
+        prepare(frames, frames[0])
+    numbered = [pd.DataFrame(case.T) for case in X]
+    assert (
+        prepare(numbered, [f[[2, 0, 1]] for f in numbered])
+        == prepare(numbered, frames)
+        == X.tolist()
+    )
     table = pd.DataFrame(X[:, 0], columns=list("abcd"))
     assert prepare(table, table[list("dbca")]) == X[:, :1].tolist()
 

@@ -104,6 +104,8 @@ def test_labels_are_kept_exactly(read):
         ("a.tsv", TSV.replace(".", ","), "line 1: '1,5' is not a number; use a decimal point"),
         ("a.tsv", "label\t0\t1\t2\t3\n1\t5\t6\t7\t8", "line 1: .*column names"),
         ("a.tsv", "é\t1\t2".encode("cp1252"), "line 1: .*not UTF-8"),
+        ("a.tsv", TSV[:-2], "line 2: .*cut short"),
+        ("a.tsv", "label\t0.1\t0.2\n1\t5\t6", "line 1: .*column names"),
         ("a.csv", "1,2,3", "not supported"),
     ],
 )

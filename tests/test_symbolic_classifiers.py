@@ -135,3 +135,34 @@ def test_a_grakel_kernel_gives_the_built_in_ones_answers(tmp_path):
     np.testing.assert_allclose(theirs.predict_proba(X), ours.predict_proba(X), atol=1e-3)
     with pytest.raises(ValueError, match=r"kernel is a WeisfeilerLehman.*pickle"):
         sg.save(theirs, tmp_path / "model")
+
+
+@pytest.mark.parametrize("name", ["BOSS-RF", "SCALE-BOSS-GRAPH"])
+def test_the_window_shrinks_when_few_cases_are_long_enough(name):
+    X, y = waves(80, noise=0.1)
+    cases = [X[0], *X[1:, :, :18]]
+    assert (
+        sg.make_classifier(name, random_state=0).fit(cases[:60], y[:60]).score(cases[60:], y[60:])
+        > 0.7
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("SBMR-ridge-cv-W15-trend-D6-BG-chi", {}),
+        ("SBMR-RF-W15-trend-D6-BG-chi", {}),
+        ("SBMR-ridge-cv-W15-trend-D6-BG-chi", {"classifier": "kmeans"}),
+        ("SCALE-BOSS-GRAPH", {"binning": "entropy", "anova": True}),
+    ],
+)
+def test_features_chosen_with_the_labels_do_not_make_noise_look_certain(rng, name, options):
+    X, y = rng.standard_normal((300, 128)), rng.integers(2, size=300)
+    model = sg.make_classifier(name, random_state=0, **options).fit(X[:100], y[:100])
+    assert model.predict_proba(X[100:]).max(axis=1).mean() < 0.65
+
+
+def test_a_supplied_svc_scores_by_class():
+    X, y = waves(n_classes=4)
+    model = sg.make_classifier("BOSS-RF", classifier=SVC(decision_function_shape="ovo")).fit(X, y)
+    np.testing.assert_array_equal(model.predict_proba(X).argmax(axis=1), model.predict(X))

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,9 @@ def as_cases(X: Any, layout: str | None) -> Cases:
 def name_order(names: Sequence[str], wanted: Sequence[str], owner: str) -> list[int]:
     """Return where each wanted channel is in `names`."""
     if sorted(names) != sorted(wanted):
+        # Numbered columns that match nothing are not names, and keep their places.
+        if any(all(map(str.isdecimal, side)) for side in (names, wanted)):
+            return list(range(len(names)))
         raise ValueError(
             f"{owner} has the channels {list(names)}, but needs {list(wanted)}; "
             "rename or select its columns"
@@ -70,7 +74,7 @@ def _from_list(items: list[Any], layout: str | None, names: Names = None) -> Cas
     for i, item in enumerate(items):
         try:
             case = _as_floats(item)
-        except ValueError as error:
+        except (TypeError, ValueError) as error:
             raise ValueError(f"case {i}: {error}") from None
         if case.ndim not in (1, 2) or case.size == 0:
             raise ValueError(
@@ -83,7 +87,7 @@ def _from_list(items: list[Any], layout: str | None, names: Names = None) -> Cas
             case = case[None]
         elif _is_frame(item) or layout == "channels_last":
             case = case.T
-        if own_names := _column_names(item):
+        if own_names := _column_names(item, str | Integral):
             names = names or own_names
             if own_names != names:
                 case = case[name_order(own_names, names, f"case {i}")]
@@ -120,8 +124,8 @@ def _as_floats(values: Any) -> Array:
         array = np.where(sys.modules["pandas"].isna(array), np.nan, array)
     try:
         return array.astype(float)
-    except ValueError as error:
-        raise ValueError(f"series must hold only numbers ({error})") from None
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"X must be {_SHAPES}, with only numbers in it ({error})") from None
 
 
 def _holds_objects(X: Any) -> bool:
@@ -132,8 +136,8 @@ def _is_frame(X: Any) -> bool:
     return hasattr(X, "columns")
 
 
-def _column_names(X: Any) -> Names:
-    if not _is_frame(X) or not all(isinstance(name, str) for name in X.columns):
+def _column_names(X: Any, kind: Any = str) -> Names:
+    if not _is_frame(X) or not all(isinstance(name, kind) for name in X.columns):
         return None
-    names = tuple(X.columns)
+    names = tuple(map(str, X.columns))
     return names if len(set(names)) == len(names) else None

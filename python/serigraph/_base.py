@@ -1,6 +1,8 @@
 """What every estimator on series shares."""
 
+import copy
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,11 +12,11 @@ from sklearn.exceptions import NotFittedError
 from serigraph import cuda
 from serigraph._input import InputSpec
 from serigraph._labels import Labels
-from serigraph._options import check_options
+from serigraph._options import check_options, make_rng
 from serigraph._runtime import Runtime
 from serigraph._series import Series
 from serigraph._state import Array
-from serigraph.heads.calibration import best_class, probabilities
+from serigraph.heads.calibration import best_class, cross_validated_temperature, probabilities
 
 
 class Estimator(BaseEstimator):
@@ -43,9 +45,12 @@ class Estimator(BaseEstimator):
         self._leave_absent_gpu()
 
     def _leave_absent_gpu(self) -> None:
-        """Let a model that was fitted on a GPU predict on a machine that has none."""
-        if str(self.device).startswith("cuda") and self._is_fitted() and not cuda.device_count():
-            self.device = None
+        """Let a model that was fitted on a GPU predict on a machine that lacks it."""
+        if str(self.device).startswith("cuda") and self._is_fitted():
+            try:
+                cuda.open_gpu(str(self.device))
+            except ValueError:
+                self.device = None
 
     def _check_fitted(self) -> None:
         if not self._is_fitted():
@@ -121,7 +126,22 @@ class SeriesClassifier(ClassifierMixin, SeriesEstimator):
 
     def _fit(self, series: Series, y: Any, runtime: Runtime) -> dict[str, Any]:
         labels = Labels.of(y, len(series), self.class_weight)
-        return {"classes_": labels.classes, **self._fit_labels(series, labels, runtime)}
+        fitted = {"classes_": labels.classes, **self._fit_labels(series, labels, runtime)}
+        if not self._features_use_labels():
+            return fitted
+
+        # The head's own held-out cases have shaped its features, so it would be overconfident.
+        def trial(train: Array, test: Array) -> Array:
+            twin, quiet = copy.copy(self), runtime.quiet()
+            twin.__dict__.update(fitted | self._fit_labels(series[train], labels[train], quiet))
+            return twin._scores(series[test], quiet)
+
+        head, rng = fitted["head_"], make_rng(self.random_state)
+        temperature = cross_validated_temperature(trial, labels, head.temperature, rng, 1000)
+        return fitted | {"head_": replace(head, temperature=temperature)}
+
+    def _features_use_labels(self) -> bool:
+        return False
 
     def _fit_labels(self, series: Series, labels: Labels, runtime: Runtime) -> dict[str, Any]:
         raise NotImplementedError
@@ -154,6 +174,10 @@ class SeriesClassifier(ClassifierMixin, SeriesEstimator):
         """Return the most probable label of each case."""
         best = best_class(self._by_chunk(X, self._scores))
         return self.classes_[best]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy."""
+        return super().score(X, cuda.on_host(y), cuda.on_host(sample_weight))
 
     def predict_proba(self, X: Any) -> Array:
         """Return calibrated probabilities, (n_cases, n_classes), in the order of `classes_`."""

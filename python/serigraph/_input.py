@@ -27,7 +27,8 @@ class InputSpec(State):
     @classmethod
     def fit(cls, X: Any, layout: str | None, runtime: Runtime) -> tuple["InputSpec", Series]:
         cases = as_cases(X, layout)
-        if layout is None and cases.channel_names is None and not isinstance(cases.data, list):
+        is_named = not all(map(str.isdecimal, cases.channel_names or ()))
+        if layout is None and not is_named and not isinstance(cases.data, list):
             _, n_channels, width = cases.data.shape
             if n_channels >= _TRANSPOSED_RATIO * width:
                 raise ValueError(
@@ -46,6 +47,8 @@ class InputSpec(State):
         self, X: Any, layout: str | None, any_length: bool, owner: str, runtime: Runtime
     ) -> Series:
         cases = self._align(runtime.gpu.cases(X, layout) if runtime.gpu else as_cases(X, layout))
+        if cases.column_names and set(cases.column_names) == set(self.channel_names or ()):
+            raise ValueError("X is one case, with a column for each channel; pass [X]")
         n_channels = len(cases.data[0])
         if n_channels != self.n_channels:
             if cases.is_table:

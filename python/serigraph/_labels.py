@@ -8,6 +8,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from serigraph._state import Array
+from serigraph.cuda import on_host
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,11 @@ class Labels:
     def of(cls, y: Any, n_cases: int, class_weight: Any = None) -> "Labels":
         if y is None:
             raise ValueError("this estimator requires y to be passed, but the target y is None")
-        y = column_or_1d(np.asarray(y), warn=True)
+        given, y = y, column_or_1d(np.asarray(on_host(y)), warn=True)
+        # NumPy turns whatever stands beside strings in a list into strings, NaN included.
+        if y.dtype.kind == "U" and isinstance(given, list | tuple):
+            originals = np.array(given, object).ravel()
+            y = y if all(isinstance(label, str) for label in originals) else originals
         if len(y) != n_cases:
             raise ValueError(f"X has {n_cases} cases but y has {len(y)} labels; give one a case")
         try:

@@ -48,7 +48,8 @@ _SIZE = _integer(1, 2**24) | Rule(
     lambda v: _is_number(v) and not isinstance(v, Integral) and 0 < v <= 1,
     "a float share of the length, up to 1.0",
 )
-_POSITIVE = Rule(lambda v: _is_number(v) and v > 0, "a positive number")
+# Past this, libsvm may never converge on cases that contradict each other.
+_C = Rule(lambda v: _is_number(v) and 0 < v <= 1e9, "a positive number up to 1e9")
 _SIDES = _several(_integer(1, 2**14))
 
 
@@ -57,7 +58,7 @@ def _object(method: str, wanted: str) -> Rule:
 
 
 RULES: dict[str, Rule] = {
-    "C": _POSITIVE | _several(_POSITIVE),
+    "C": _C | _several(_C),
     "alphabet_size": _integer(2, 26),
     "anova": _FLAG,
     "any_length": _FLAG,

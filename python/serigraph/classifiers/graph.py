@@ -23,8 +23,8 @@ _KERNEL_VALUES = 1 << 22  # held at once during prediction
 class ScaleBossGraphClassifier(SeriesClassifier):
     """`WordGraph`, then the normalised Weisfeiler-Lehman kernel, then an SVC.
 
-    Fitting holds a matrix of n_cases by n_cases. If the window exceeds the longest training
-    series, it shrinks to that length.
+    Fitting holds a matrix of n_cases by n_cases. The window shrinks, if it must, to fit nine
+    training cases in ten.
 
     Parameters
     ----------
@@ -97,6 +97,9 @@ class ScaleBossGraphClassifier(SeriesClassifier):
         head = SvcHead.fit(matrix, labels, np.atleast_1d(self.C).tolist(), rng, runtime)
         kernel = kernel.select(head.support) if self.kernel is None else kernel
         return {"sfa_": sfa, "kernel_": kernel, "head_": head}
+
+    def _features_use_labels(self) -> bool:
+        return SfaOptions.of(self).needs_labels
 
     def _scores(self, series: Series, runtime: Runtime) -> Array:
         size = max(16, _KERNEL_VALUES // (len(self.head_.support) + len(self.classes_) ** 2))

@@ -29,8 +29,8 @@ class ScaleBossClassifier(SeriesClassifier):
     """SCALE-BOSS, SCALE-BOSS-MR and SCALE-BOSS-MR-MV: `BagOfWords` under a head.
 
     `make_classifier` builds the paper's configurations by name. The defaults here are more
-    accurate than those; see docs/symbolic.md. If every window exceeds the longest training series,
-    one window of that length is used.
+    accurate than those; see docs/symbolic.md. The smallest window shrinks, if it must, to fit nine
+    training cases in ten.
 
     Parameters
     ----------
@@ -93,6 +93,9 @@ class ScaleBossClassifier(SeriesClassifier):
         rng = make_rng(self.random_state)
         bag = Bag.fit(series, labels, BagOptions.of(self), rng, runtime, shrink=True)
         return {"bag_": bag, "head_": self._fit_head(bag, series, labels, rng, runtime)}
+
+    def _features_use_labels(self) -> bool:
+        return BagOptions.of(self).needs_labels and not hasattr(self.classifier, "predict_proba")
 
     def _fit_head(
         self, bag: Bag, series: Series, labels: Labels, rng: np.random.Generator, runtime: Runtime

@@ -22,7 +22,9 @@ def main(arguments: list[str] | None = None) -> int:
         # The reader has gone, as `head` does; Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (click.ClickException, MemoryError, OSError, ValueError) as error:
+    except (click.ClickException, MemoryError, OSError, RuntimeError, ValueError) as error:
+        if isinstance(error, RuntimeError) and "CUDA" not in str(error):
+            raise
         click.echo(f"serigraph: error: {' '.join(_describe(error).split())}", err=True)
         return 2
     return status or 0

@@ -17,6 +17,8 @@ def _parse_params(_context: Any, _option: Any, pairs: tuple[str, ...]) -> dict[s
         key, equals, text = pair.partition("=")
         if not equals:
             raise click.BadParameter(f"{pair!r} must be KEY=VALUE")
+        if "__" in key:
+            raise click.BadParameter(f"{key!r} is not an option of any model")
         try:
             is_word = text.lower() in ("true", "false", "none")
             params[key.strip()] = ast.literal_eval(text.capitalize() if is_word else text)

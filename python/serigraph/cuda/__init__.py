@@ -24,6 +24,10 @@ def location(X: Any) -> str | None:
     return str(first.device) if is_tensor and first.is_cuda else None
 
 
+def on_host(array: Any) -> Any:
+    return array.cpu() if hasattr(array, "cpu") else array
+
+
 def open_gpu(device: str) -> "Gpu":
     """Return the named GPU, or say what is missing."""
     if not is_built():

@@ -4,7 +4,7 @@ import numpy as np
 from torch import Tensor
 
 from serigraph._state import Array
-from serigraph.cuda.transfer import memory_errors
+from serigraph.cuda.transfer import product
 
 
 class GpuBlock:
@@ -18,13 +18,12 @@ class GpuBlock:
         return self._rows.cpu().numpy()
 
     def add_gram(self, gram: Array, scale: float) -> Array:
-        with memory_errors():
-            gram += (self._rows @ self._rows.T).mul_(scale).cpu().numpy().T
+        gram += product(self._rows, self._rows.T).mul_(scale).cpu().numpy().T
         return gram
 
     def dot(self, weights: Array) -> Array:
-        return (self._rows @ self._rows.new_tensor(weights).T).cpu().numpy()
+        return product(self._rows, self._rows.new_tensor(weights).T).cpu().numpy()
 
     def combine(self, factors: Array) -> Array:
-        product = self._rows.new_tensor(factors).T @ self._rows
-        return np.ascontiguousarray(product.cpu().numpy())
+        combined = product(self._rows.new_tensor(factors).T, self._rows)
+        return np.ascontiguousarray(combined.cpu().numpy())

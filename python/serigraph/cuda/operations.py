@@ -60,7 +60,7 @@ class Gpu(Transfers):
             scores.zero_()
             for block, matrix in zip(rows.split(fused.widths, dim=1), matrices, strict=True):
                 if matrix.numel():
-                    scores += block @ matrix.T
+                    scores += transfer.product(block, matrix.T)
 
         n_bytes = _signal_bytes(fused, series) + 4 * sum(fused.widths)
         return self._fill(series, np.empty((len(series), len(weights[0]))), write, n_bytes, runtime)

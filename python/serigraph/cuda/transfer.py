@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
+from threading import Lock
 from types import ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -18,6 +19,8 @@ from serigraph._series import Series
 from serigraph._state import Array
 
 CHUNK_BYTES = 1 << 29
+
+_precision_lock = Lock()
 
 # The GPU copies of a fitted state's arrays last as long as the state does.
 _tables: WeakKeyDictionary[Any, dict[Any, list[Tensor]]] = WeakKeyDictionary()
@@ -66,7 +69,7 @@ class Transfers:
 
     def staging(self, shape: Sequence[int], dtype: torch.dtype) -> Tensor:
         """Host memory that the GPU can copy to or from while the host goes on."""
-        return torch.empty(list(shape), dtype=dtype, pin_memory=True)
+        return torch.empty(list(shape), dtype=dtype, device="cpu", pin_memory=True)
 
     def upload(self, array: Array) -> Tensor:
         staged = self.staging(array.shape, _torch_type(array.dtype))
@@ -168,3 +171,17 @@ def memory_errors() -> Iterator[None]:
         raise MemoryError(
             f"the GPU is out of memory; free some or use device='cpu'. {error}"
         ) from None
+
+
+def product(a: Tensor, b: Tensor) -> Tensor:
+    """Multiply in full float32, whatever autocast and TF32 settings the caller trains under."""
+    settings = torch.backends.cuda.matmul
+    is_recent = hasattr(settings, "fp32_precision")
+    name, exact = ("fp32_precision", "ieee") if is_recent else ("allow_tf32", False)
+    with _precision_lock, memory_errors(), torch.autocast(a.device.type, enabled=False):
+        before = getattr(settings, name)
+        setattr(settings, name, exact)
+        try:
+            return a @ b
+        finally:
+            setattr(settings, name, before)

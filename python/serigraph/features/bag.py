@@ -54,10 +54,10 @@ class Bag(State):
         bag = cls(
             Sfa.fit(series, labels, options, rng, runtime, shrink),
             Vocabulary(np.zeros(0), np.zeros(0)),
-            bool(options.numerosity_reduction),
-            bool(options.bigrams),
+            options.numerosity_reduction,
+            options.bigrams,
             options.merge == "bag",
-            bool(options.sublinear_tf),
+            options.sublinear_tf,
             None,
         )
         chunks = series.chunks(runtime, "vocabulary", bag._chunk_values)

@@ -51,7 +51,8 @@ class SfaOptions:
         if "window_size" in given:
             single = {"window_sizes": [given["window_size"]], "dilations": [given["dilation"]]}
             given = {**given, **single, "trend": False}
-        return cls(*(given[field.name] for field in fields(cls)))
+        values = (given[field.name] for field in fields(cls))
+        return cls(*(value.item() if isinstance(value, np.generic) else value for value in values))
 
     @property
     def needs_labels(self) -> bool:
@@ -59,7 +60,7 @@ class SfaOptions:
 
     def check_words_fit(self, n_joined: int = 1, n_channels: int = 1) -> None:
         """Refuse words that overflow 64 bits, once n_joined are one key and channels are apart."""
-        if n_channels * int(self.alphabet_size) ** (int(self.word_length) * n_joined) > 2**64:
+        if n_channels * self.alphabet_size ** (self.word_length * n_joined) > 2**64:
             most = int((64 - math.log2(n_channels)) / math.log2(self.alphabet_size) / n_joined)
             raise ValueError(
                 f"word_length={self.word_length} with alphabet_size={self.alphabet_size} needs "
@@ -67,8 +68,12 @@ class SfaOptions:
                 f"use at most {most}"
             )
 
-    def views(self, length: int, shrink: bool) -> list[SfaView]:
-        """List the views that fit the longest series. If none does, `shrink` makes one."""
+    def views(self, lengths: Array, shrink: bool) -> list[SfaView]:
+        """List the views that fit the longest series.
+
+        With `shrink`, the smallest window is cut down until nine cases in ten have a word.
+        """
+        length = int(lengths.max())
 
         def points(size: float) -> int:
             return int(size) if isinstance(size, Integral) else math.ceil(round(size * length, 9))
@@ -91,7 +96,9 @@ class SfaOptions:
                 f"window_size={min(windows)} exceeds the series length {length}{padded}; "
                 f"use at most {room}"
             )
-        windows = windows if min(windows) <= room else [room]
+        if shrink:
+            usual = max(int(np.quantile(lengths, 0.1, method="higher")) + 2 * self.padding, least)
+            windows = [min(w, usual) if w == min(windows) else w for w in windows]
         grid = product(range(1 + self.trend), windows, dict.fromkeys(self.dilations))
         step = max(points(self.window_step), 1)
         return [SfaView(w, step, int(d), order) for order, w, d in grid if w <= room - order]
@@ -119,14 +126,14 @@ class Sfa(State):
         runtime: Runtime,
         shrink: bool = False,
     ) -> "Sfa":
-        views = options.views(int(series.lengths.max()), shrink)
+        views = options.views(series.lengths, shrink)
         moments = Scaling.fit(series, runtime)
         # Powers of two leave whole-numbered data exact, so sums that tie still tie.
         gains = 2 ** np.round(np.log2(moments.gains))
         levels = np.round(moments.centres * gains)
         scaling = Scaling(levels / gains, gains)
         constants = np.c_[moments.centres * gains - levels, levels, 1 / gains].clip(-1e15, 1e15)
-        flags = int(options.padding), bool(options.norm_mean), bool(options.norm_std)
+        flags = options.padding, options.norm_mean, options.norm_std
         empty = np.zeros(0)
         blank = cls(scaling, empty, constants.astype(np.float32), empty, empty, *flags)
         fitted = [

@@ -11,8 +11,6 @@ from serigraph._state import Array
 # Fits on the first cases, and returns the scores of the second.
 Trial = Callable[[Array, Array], Array]
 
-_MAX_REFITTED_CASES = 3000
-_ENOUGH_HELD_OUT = 500
 _MIN_CASES = 6
 _MAX_SHARPENING = 8  # how far the fitted temperature may fall below the default
 
@@ -53,14 +51,15 @@ def held_out(
 
 
 def cross_validated_temperature(
-    trial: Trial, labels: Labels, default: float, rng: np.random.Generator
+    trial: Trial, labels: Labels, default: float, rng: np.random.Generator, max_cases: int = 3000
 ) -> float:
     """Calibrate a head that has no held-out scores of its own, on a bounded amount of refitting."""
-    sample = labels.sample(rng, _MAX_REFITTED_CASES)
+    sample = labels.sample(rng, max_cases)
     # A class too rare for the sample must still be in every refit.
     sample = np.union1d(sample, np.unique(labels.codes, return_index=True)[1])
     folds = [(sample[train], sample[test]) for train, test in labels[sample].folds(rng)]
-    folds = folds[: ceil(_ENOUGH_HELD_OUT / len(folds[0][1]))] if folds else folds
+    # One fold of a full sample is enough; a smaller sample gives as many cases in several.
+    folds = folds[: ceil(max_cases / len(sample))]
     return fit_temperature(*held_out(trial, labels, folds), default) if folds else default
 
 

@@ -23,7 +23,7 @@ FindCentres = Callable[[csr_matrix, Labels], tuple[csr_matrix, Array]]
 class CentreHead(State):
     centres: SparseRows  # of unit length, class by class
     starts: Array  # of each class's centres
-    offsets: Array  # added to each class's score, for its weight
+    log_weights: Array  # a class's weight multiplies its probability
     temperature: float
 
     @classmethod
@@ -46,10 +46,9 @@ class CentreHead(State):
             _DEFAULT_TEMPERATURE,
             rng,
         )
-        # A class's weight multiplies its probability.
         weights = np.bincount(labels.codes, labels.weights) / np.bincount(labels.codes)
-        offsets = temperature * np.log(np.maximum(weights, 1e-300))
-        return replace(uncalibrated(slice(None)), offsets=offsets, temperature=temperature)
+        log_weights = np.log(np.maximum(weights, 1e-300))
+        return replace(uncalibrated(slice(None)), log_weights=log_weights, temperature=temperature)
 
     @cached_property
     def _products(self) -> InnerProducts:
@@ -57,7 +56,8 @@ class CentreHead(State):
 
     def scores(self, X: csr_matrix, runtime: Runtime) -> Array:
         cosines = self._products.against(X, runtime) * _inverse_norms(X)
-        return fold_two_classes(np.maximum.reduceat(cosines, self.starts, axis=1) + self.offsets)
+        best = np.maximum.reduceat(cosines, self.starts, axis=1)
+        return fold_two_classes(best + self.temperature * self.log_weights)
 
 
 def class_vectors(X: csr_matrix, labels: Labels) -> tuple[csr_matrix, Array]:

@@ -39,12 +39,15 @@ class SuppliedHead:
                 f"{type(model).__name__} does not; weigh the classes in that classifier instead"
             )
         seed = int(rng.integers(2**31))
-        unseeded = [
-            k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
-        ]
+        settings: dict[str, Any] = {}
+        for name, value in model.get_params().items():
+            if name.endswith("random_state") and value is None:
+                settings[name] = seed
+            if name.endswith("decision_function_shape"):  # an SVC's scores must be by class
+                settings[name] = "ovr"
 
         def uncalibrated(cases: slice | Array) -> "SuppliedHead":
-            head = cls(clone(model).set_params(**dict.fromkeys(unseeded, seed)), 1.0)
+            head = cls(clone(model).set_params(**settings), 1.0)
             weights = {"sample_weight": labels.weights[cases]} if is_weighted else {}
             head.model.fit(head._input(X[cases]), labels.classes[labels.codes[cases]], **weights)
             return head

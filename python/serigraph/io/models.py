@@ -20,8 +20,12 @@ FORMAT_VERSION = 1
 
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted Serigraph estimator to one file. An existing file survives any failure."""
-    if isinstance(estimator, Estimator):
-        estimator._check_fitted()
+    if not isinstance(estimator, Estimator):
+        raise ValueError(
+            f"save takes a Serigraph estimator and then a path, not a {type(estimator).__name__}; "
+            "use pickle for other objects"
+        )
+    estimator._check_fitted()
     arrays: dict[str, Array] = {}
     tree = json.dumps(encode(estimator, arrays, "model"))
     metadata = {

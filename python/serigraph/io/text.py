@@ -36,7 +36,8 @@ class Lines:
             if "\0" in line:
                 raise ValueError("this is not UTF-8 text; if it is UTF-16, save it as UTF-8")
             if line.strip(" \t\r\n,;\x1a"):
-                yield line.rstrip("\r\n")
+                # A last line that stops at a separator may have been cut, so it gets no padding.
+                yield line[:-1] if line.endswith("\n") else line.rstrip("\t,;")
 
 
 def parse_numbers(fields: list[str]) -> Array:

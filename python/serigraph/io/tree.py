@@ -26,8 +26,9 @@ def encode(value: Any, arrays: dict[str, Array], name: str) -> Any:
     if isinstance(value, np.random.RandomState):
         return None  # it has been drawn from, so it could not repeat the fit
     if isinstance(value, np.ndarray):
-        if value.dtype.kind in "UO":
-            return {"labels": encode(value.tolist(), arrays, name), "kind": value.dtype.kind}
+        if value.dtype.kind in "UOT":
+            kind = "U" if value.dtype.kind == "U" else "O"
+            return {"labels": encode(value.tolist(), arrays, name), "kind": kind}
         if value.dtype.kind in "biuf":
             arrays[name] = np.require(value, requirements="C")
             return {"array": name}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 
@@ -113,8 +114,8 @@ def _timed_channels(fields: list[str]) -> Array:
     stamps = [stamp.strip() for channel in points for stamp, _ in channel]
     try:
         is_numeric = stamps[0].lstrip("-").replace(".", "", 1).isdecimal()
-        times = np.array(stamps, dtype=float if is_numeric else "datetime64[ns]")
-    except ValueError:
+        times = np.array(list(map(Decimal, stamps))) if is_numeric else np.array(stamps, "M8[ns]")
+    except (ArithmeticError, ValueError):
         raise ValueError("timestamps must be numbers, or dates like 2007-01-31 23:59:00") from None
     distinct, columns = np.unique(times, return_inverse=True)
     rows = np.repeat(np.arange(len(points)), [len(channel) for channel in points])

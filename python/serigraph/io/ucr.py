@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from serigraph.io.text import Case, parse_label, parse_numbers
+from serigraph.io.text import Case, parse_label, parse_numbers, unquote
 
 
 def parse_ucr(lines: Iterator[str]) -> Iterator[Case]:
@@ -35,13 +35,9 @@ def _overlap(a: range, b: range) -> range:
 
 
 def _is_header(label: str, fields: list[str]) -> bool:
-    """Spot numbered columns, as pandas writes them, which would pass for a case."""
-    first = {"": 0, "0": 1}.get(label.strip())
-    if label.strip().lower() in ("label", "class", "target", "y"):
-        first = int(fields[0].strip() == "1")
-    numbers = [field.strip() for field in fields]
-    return (
-        first is not None
-        and len(fields) > 3
-        and numbers == [str(first + i) for i in range(len(fields))]
-    )
+    """Spot columns that are named by number, which would pass for a case."""
+    name = unquote(label).lower()
+    first = {"": 0, "0": 1, "y": 0}.get(name)
+    if first is None or len(fields) < 4:
+        return name in ("label", "class", "target")
+    return [unquote(field) for field in fields] == [str(first + i) for i in range(len(fields))]

@@ -11,7 +11,9 @@ from serigraph._state import Array
 
 
 class SeriesTransformer(TransformerMixin, SeriesEstimator):
-    """A transformer whose columns, if it has any, are named by `_feature_names`."""
+    def fit_transform(self, X: Any, y: Any = None, **options: Any) -> Any:
+        """Fit to X and transform it; `options`, such as `out`, go to `transform`."""
+        return self.fit(X, y).transform(X, **options)
 
     def _names_out(self, names: list[str], input_features: Any) -> Array:
         if input_features is not None:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from scipy.sparse import csr_matrix
 
 from serigraph._labels import Labels
@@ -11,6 +10,7 @@ from serigraph._options import make_rng
 from serigraph._runtime import Runtime
 from serigraph._series import Series
 from serigraph._state import Array
+from serigraph.cuda import on_host
 from serigraph.features.bag import Bag, BagOptions
 from serigraph.features.sfa import Sfa, SfaOptions
 from serigraph.graphs.batch import GraphBatch
@@ -127,9 +127,9 @@ class SFA(_SingleView):
     def to_strings(self, words: Any) -> Any:
         """Spell words, like "acbb", keeping their shape."""
         self._check_fitted()
-        if isinstance(words, list) and any(np.ndim(item) == 2 for item in words):
+        if isinstance(words, list) and any(getattr(item, "ndim", 0) for item in words):
             return [self.to_strings(item) for item in words]
-        return self.sfa_.to_strings(words.cpu() if hasattr(words, "cpu") else words)[()]
+        return self.sfa_.to_strings(on_host(words))[()]
 
 
 class WordGraph(_SingleView):
