@@ -99,10 +99,12 @@ def _tune(
     """
     grams = [block.add_gram(square(len(labels)), 1.0) for block in blocks]
     choices = grid.block_weights or ((1.0,) * len(blocks),)
-    norms = [float(gram.trace()) / len(labels) if grid.block_weights else 1.0 for gram in grams]
+    norms = [float(gram.trace()) / len(labels) for gram in grams]
     targets, weights = labels.signs(), labels.testable_weights()
 
     def scales(choice: int) -> list[float]:
+        if not grid.block_weights:
+            return list(choices[choice])
         return [w / n if n > 1e-10 else 0.0 for w, n in zip(choices[choice], norms, strict=True)]
 
     @cache
