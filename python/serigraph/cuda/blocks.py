@@ -18,7 +18,7 @@ class GpuBlock:
         return self._rows.cpu().numpy()
 
     def add_gram(self, gram: Array, scale: float) -> Array:
-        gram += product(self._rows, self._rows.T).mul_(scale).cpu().numpy().T
+        gram += product(self._rows, self._rows.T).mul_(scale).triu_().cpu().numpy().T
         return gram
 
     def dot(self, weights: Array) -> Array:

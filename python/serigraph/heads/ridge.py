@@ -14,7 +14,6 @@ from serigraph.heads.blocks import Block, make_block
 from serigraph.heads.calibration import fit_temperature
 from serigraph.heads.iterative import solve_iterative
 from serigraph.heads.solvers import (
-    GRAM_OFFSET,
     DualFit,
     Problem,
     Rows,
@@ -107,17 +106,17 @@ def _tune(
             return list(choices[choice])
         return [w / n if n > 1e-10 else 0.0 for w, n in zip(choices[choice], norms, strict=True)]
 
-    @cache
     def mixed(choice: int) -> Array:
-        gram = square(len(labels), GRAM_OFFSET)
-        for part, scale in zip(grams, scales(choice), strict=True):
+        first, *others = zip(grams, scales(choice), strict=True)
+        gram = first[0] * np.float32(first[1])
+        for part, scale in others:
             gram += scale * part
         return gram
 
     @cache
     def trial(step: int, choice: int) -> tuple[float, DualFit | None]:
         try:
-            fit = fit_gram(mixed(choice).copy("F"), labels, grid.penalties[step])
+            fit = fit_gram(mixed(choice), labels, grid.penalties[step])
         except LinAlgError:
             return np.inf, None
         return float(weights @ np.square(targets - fit.held_out).sum(axis=1)), fit

@@ -23,9 +23,6 @@ from serigraph.heads.blocks import Block, make_block
 Rows = Callable[[slice | Array, Runtime], Sequence[Any]]
 
 _CHUNK_FLOATS = 1 << 24
-# The intercept absorbs a constant in the Gram matrix. Without one, that of centred features is
-# singular, and leave-one-out loses its digits at small penalties.
-GRAM_OFFSET = 0.05
 
 
 @dataclass(frozen=True)
@@ -63,16 +60,21 @@ class DualFit(NamedTuple):
         return Solution(weights, self.intercepts, self.held_out)
 
 
-def square(size: int, fill: float = 0.0) -> Array:
-    return np.full((size, size), fill, np.float32, order="F")
+def square(size: int) -> Array:
+    """Start a symmetric matrix. Only its lower triangle is ever written; the rest stays 0."""
+    return np.zeros((size, size), np.float32, order="F")
 
 
-def fit_gram(gram: Array, labels: Labels, penalty: float, probe: Array | None = None) -> DualFit:
-    """Solve from the lower triangle of a Gram matrix, which is overwritten.
+def fit_gram(gram: Array, labels: Labels, penalty: float, n_probes: int | None = None) -> DualFit:
+    """Solve from a Gram matrix, which is overwritten.
 
-    Held-out scores are exact leave-one-out, for the probe or else for every case.
+    Held-out scores are exact leave-one-out, for every case or for the last n_probes.
     """
     n_cases = len(labels)
+    # The intercept absorbs a constant. Without one, the Gram matrix of centred features is
+    # singular, and leave-one-out loses its digits at small penalties.
+    constant = 0.05 * float(gram.trace()) / n_cases
+    gram = blas.ssyr(constant, np.ones(n_cases, np.float32), a=gram, lower=1, overwrite_a=1)
     # A weight is a case's own share of the penalty; the floor stands in for zero.
     noise = penalty / np.maximum(labels.weights, 1e-12)
     factor = cholesky(gram, noise)
@@ -82,13 +84,9 @@ def fit_gram(gram: Array, labels: Labels, penalty: float, probe: Array | None = 
     intercepts = solved.sum(axis=0) / ones.sum()
     factors = solved - ones[:, None] * intercepts
 
-    if probe is None:
-        inverse = lapack.strtri(factor, lower=1, overwrite_c=1)[0]
-        probe = np.arange(n_cases)
-    else:
-        inverse = np.zeros((n_cases, len(probe)), np.float32, order="F")
-        inverse[probe, np.arange(len(probe))] = 1
-        inverse = blas.strsm(1.0, factor, inverse, lower=1, overwrite_b=1)
+    # The end of the inverse's diagonal needs only the end of the factor.
+    probe = slice(-(n_probes or n_cases), None)
+    inverse = lapack.strtri(factor[probe, probe], lower=1, overwrite_c=1)[0]
     diagonal = np.einsum("ij,ij->j", inverse, inverse) - ones[probe] ** 2 / ones.sum()
     residuals = factors[probe] / np.maximum(diagonal, 1e-30)[:, None]
     return DualFit(factors, intercepts, targets[probe] - residuals)
@@ -96,12 +94,13 @@ def fit_gram(gram: Array, labels: Labels, penalty: float, probe: Array | None = 
 
 def solve_dual(problem: Problem) -> Solution:
     """Factor the cases-by-cases matrix: exact, for few cases."""
-    blocks = problem.blocks(slice(None), quiet=False)
-    gram = square(len(problem.labels), GRAM_OFFSET)
+    probe_last = np.r_[np.delete(np.arange(len(problem.labels)), problem.probe), problem.probe]
+    blocks, labels = problem.blocks(probe_last, quiet=False), problem.labels[probe_last]
+    gram = square(len(labels))
     steps = [*zip(blocks, problem.scales, strict=True), None]
     for step in problem.runtime.track(steps, len(steps), "ridge"):
         if step is None:
-            fit = fit_gram(gram, problem.labels, problem.penalty, problem.probe)
+            fit = fit_gram(gram, labels, problem.penalty, len(problem.probe))
         elif step[1]:
             gram = step[0].add_gram(gram, step[1])
     return fit.solution(blocks, problem.scales)
@@ -139,7 +138,7 @@ def solve_primal(problem: Problem) -> Solution:
 
 def cholesky(matrix: Array, diagonal: Array) -> Array:
     matrix[np.diag_indices(len(matrix))] += diagonal
-    factor, failed = lapack.spotrf(matrix, lower=1, overwrite_a=1)
+    factor, failed = lapack.spotrf(matrix, lower=1, clean=0, overwrite_a=1)
     if failed:
         raise LinAlgError("the penalty is too small for float32")
     return factor
