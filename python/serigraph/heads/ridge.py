@@ -123,7 +123,7 @@ def _tune(
 
     def descend(point: tuple[int, int], axis: int) -> tuple[int, int]:
         """Move along one axis while that helps; penalties go two at a time once a move has."""
-        for sign in (1, -1):
+        for sign in (1, -1) if trial(*point)[1] else (1,):  # a failed factor needs more penalty
             start, stride = point, 1
             while True:
                 moved = list(point)
