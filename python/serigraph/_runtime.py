@@ -2,10 +2,11 @@
 
 import os
 import sys
+import time
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -65,6 +66,7 @@ class Runtime:
     verbose: bool | str = False
     gpu: "Gpu | None" = None
     resident: bool = False  # the input was on the GPU, so results stay there
+    started: float = field(default_factory=time.monotonic)
 
     @classmethod
     def of(
@@ -93,11 +95,12 @@ class Runtime:
             return steps
         from tqdm.auto import tqdm
 
+        wait = self.started + _PROGRESS_DELAY_SECONDS - time.monotonic()
         return tqdm(
             steps,
             desc=label,
             total=total,
-            delay=_PROGRESS_DELAY_SECONDS if automatic else 0,
+            delay=max(wait, 0) if automatic else 0,
             leave=False,
             bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left",
         )

@@ -60,7 +60,7 @@ class RidgeHead(State):
         blocks = [make_block(matrix, None, runtime) for matrix in rows(probe, runtime)]
         shifts = [block.shift for block in blocks]
         with runtime.blas():
-            penalty, block_weights, scales, fit = _tune(blocks, labels[probe], grid)
+            penalty, block_weights, scales, fit = _tune(blocks, labels[probe], grid, runtime)
             if len(probe) == len(labels):
                 solution = fit.solution(blocks, scales)
             else:
@@ -89,7 +89,7 @@ class RidgeHead(State):
 
 
 def _tune(
-    blocks: list[Block], labels: Labels, grid: RidgeGrid
+    blocks: list[Block], labels: Labels, grid: RidgeGrid, runtime: Runtime
 ) -> tuple[float, tuple[float, ...], list[float], DualFit]:
     """Walk the grid downhill in leave-one-out error.
 
@@ -139,9 +139,12 @@ def _tune(
     # Scaled blocks tend to want a small penalty, and raw counts one near a case's squared norm.
     ends = len(grid.penalties) - 1, len(choices) - 1
     guess = 0.03 if grid.block_weights else sum(norms)
-    point, before = (min(int(np.searchsorted(grid.penalties, guess)), ends[0]), ends[1] // 2), None
-    while point != before:
+    point = min(int(np.searchsorted(grid.penalties, guess)), ends[0]), ends[1] // 2
+    rounds = range(len(grid.penalties))
+    for _ in runtime.track(rounds, len(rounds), "tuning (may stop early)"):
         point, before = descend(descend(point, 0), 1), point
+        if point == before:
+            break
     fit = trial(*point)[1]
     if fit is None:
         raise ValueError("the features are too large for any ridge penalty; scale them down")
