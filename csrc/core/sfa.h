@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/dft.h"
+#include "core/series.h"
 
 namespace serigraph {
 
@@ -48,7 +49,7 @@ struct SfaTables {
   const float* edges;
 
   SG_INLINE Index padded_length(const SfaSignal& signal, Index length) const {
-    return greater<Index>(length - signal.order, 0) + 2 * options.padding;
+    return signal_length(length, signal.order) + 2 * options.padding;
   }
 
   SG_INLINE Index n_windows(const SfaStream& stream, Index length) const {

@@ -62,7 +62,7 @@ class Labels:
 
     def testable_weights(self) -> Array:
         """Return the weights, with 0 for a class's only case: held out, it cannot be recognised."""
-        return np.where(np.bincount(self.codes)[self.codes] > 1, self.weights, 0)
+        return np.where(self._has_classmate(), self.weights, 0)
 
     def sample(self, rng: np.random.Generator, size: int) -> Array:
         """Draw cases at random, in order, with each class near its share."""
@@ -73,9 +73,12 @@ class Labels:
     def folds(self, rng: np.random.Generator, n_folds: int = 5) -> list[tuple[Array, Array]]:
         """Return stratified training and test cases. A class's only case is never tested."""
         order = self._shuffled_by_class(rng)
-        order = order[np.bincount(self.codes)[self.codes[order]] > 1]
+        order = order[self._has_classmate()[order]]
         tests = [order[fold::n_folds] for fold in range(min(n_folds, len(order)))]
         return [(np.delete(np.arange(len(self)), test), test) for test in tests]
+
+    def _has_classmate(self) -> Array:
+        return np.bincount(self.codes)[self.codes] > 1
 
     def _shuffled_by_class(self, rng: np.random.Generator) -> Array:
         shuffled = rng.permutation(len(self))

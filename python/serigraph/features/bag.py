@@ -67,10 +67,8 @@ class Bag(State):
             bag = replace(bag, idf=(np.log(len(series) / n_with) + 1).astype(np.float32))
         if labels and options.chi2_threshold is not None:
             statistic = bag._chi_squared(series, labels, runtime)
-            # The best column stays whatever its score, so that there is something to fit.
-            passes = (statistic > options.chi2_threshold) | (
-                np.arange(len(statistic)) == statistic.argmax()
-            )
+            passes = statistic > options.chi2_threshold
+            passes[statistic.argmax()] = True  # so that there is always something to fit
             kept = np.flatnonzero(passes)
             idf = None if bag.idf is None else bag.idf[kept]
             bag = replace(bag, vocabulary=bag.vocabulary.select(kept), idf=idf)

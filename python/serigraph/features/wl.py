@@ -21,9 +21,9 @@ class WlKernel(State):
 
     @classmethod
     def fit(cls, graphs: GraphBatch, n_iter: int, runtime: Runtime) -> "WlKernel":
-        vocabulary = Vocabulary.fit([_colours(graphs, n_iter)], runtime)
-        counts = _count(graphs, int(n_iter), vocabulary, runtime)
-        return cls(int(n_iter), vocabulary, SparseRows.of(counts))
+        colours = _Colours(graphs, int(n_iter))
+        vocabulary = Vocabulary.fit([colours.keys], runtime)
+        return cls(int(n_iter), vocabulary, SparseRows.of(colours.count(vocabulary, runtime)))
 
     def __len__(self) -> int:
         return self.counts.matrix.shape[0]
@@ -36,16 +36,19 @@ class WlKernel(State):
         return replace(self, vocabulary=vocabulary, counts=SparseRows.of(counts[:, used]))
 
     def features(self, graphs: GraphBatch, runtime: Runtime) -> csr_matrix:
-        return _count(graphs, self.n_iter, self.vocabulary, runtime)
+        return _Colours(graphs, self.n_iter).count(self.vocabulary, runtime)
 
     def matrix(self, graphs: GraphBatch | None, normalize: bool, runtime: Runtime) -> Array:
         """Return the kernel of `graphs`, or of the fitted ones, against the fitted graphs."""
         if graphs is None:
             counts, norms = self.counts.matrix, self._squared_norms
         else:
-            counts, colours = self.features(graphs, runtime), _colours(graphs, self.n_iter)
+            colours = _Colours(graphs, self.n_iter)
+            counts = colours.count(self.vocabulary, runtime)
             # Colours that training never saw are part of a graph's own norm.
-            norms = _core.squared_norms(colours, runtime.n_threads) if normalize else np.zeros(0)
+            norms = (
+                _core.squared_norms(colours.keys, runtime.n_threads) if normalize else np.zeros(0)
+            )
         kernel = self._products.against(counts, runtime)
         if normalize:
             # A norm is 0, for an empty graph, or at least 1.
@@ -64,13 +67,15 @@ class WlKernel(State):
         return csr_matrix(squares, shape=counts.shape) @ np.ones(counts.shape[1])
 
 
-def _count(graphs: GraphBatch, n_iter: int, vocabulary: Vocabulary, runtime: Runtime) -> csr_matrix:
-    colours = _colours(graphs, n_iter)  # this checks the graphs, for either device
-    if runtime.gpu:
-        return runtime.gpu.colour_counts(graphs, n_iter, vocabulary)
-    return vocabulary.count(colours, runtime)
+class _Colours:
+    """The colours of a batch, which is checked once, for either device."""
 
+    def __init__(self, graphs: GraphBatch, n_iter: int) -> None:
+        arrays = graphs.labels, graphs.node_starts, graphs.edge_starts, graphs.neighbours
+        self.keys = _core.wl_keys(*arrays, n_iter)
+        self._graphs, self._n_iter = graphs, n_iter
 
-def _colours(graphs: GraphBatch, n_iter: int) -> "_core.Keys":
-    arrays = graphs.labels, graphs.node_starts, graphs.edge_starts, graphs.neighbours
-    return _core.wl_keys(*arrays, n_iter)
+    def count(self, vocabulary: Vocabulary, runtime: Runtime) -> csr_matrix:
+        if runtime.gpu:
+            return runtime.gpu.colour_counts(self._graphs, self._n_iter, vocabulary)
+        return vocabulary.count(self.keys, runtime)
