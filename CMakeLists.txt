@@ -27,6 +27,7 @@ pybind11_add_module(_core
   csrc/bindings/ink.cpp
   csrc/bindings/module.cpp
   csrc/bindings/raster.cpp
+  csrc/bindings/rows.cpp
   csrc/bindings/series.cpp
   csrc/bindings/sfa.cpp
   csrc/bindings/sparse.cpp

@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(shell find csrc -type f)
 
-.PHONY: demo test format bench gpu-check
+.PHONY: demo test format wheel bench gpu-check
 
 demo: .venv/.built
 	$(BIN)/serigraph demo
@@ -19,6 +19,14 @@ format: .venv/.extra-test
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 	$(BIN)/clang-format -i $(NATIVE)
+
+# The wheel is built from the sdist, and then made portable across Linux systems.
+wheel: | $(BIN)/pip
+	$(BIN)/pip install --quiet build auditwheel patchelf
+	rm -rf dist build/wheel
+	$(BIN)/python -m build --outdir build/wheel
+	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir dist build/wheel/*.whl
+	cp build/wheel/*.tar.gz dist
 
 # OPENBLAS_CORETYPE would hold BLAS to an older instruction set, for us and for the peers.
 bench: .venv/.built .venv/.extra-bench

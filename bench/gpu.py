@@ -76,8 +76,8 @@ def torch_colours(graphs, device):
     return [[part.cpu() for part in level] for level in cells]
 
 
-def main(device="cuda", n_cases=N_CASES):
-    report = Report()
+def main(device="cuda", n_cases=N_CASES, report=None):
+    report = report or Report()
     X = torch.randn(n_cases, 1, LENGTH, device=device).cumsum(dim=2)
     train, few = X[:200].cpu().numpy(), X[: n_cases // PEER_SHARE]
 

@@ -3,14 +3,19 @@
 from itertools import product
 
 import numpy as np
+from aeon.transformations.collection.dictionary_based import SFAFast
 from grakel.kernels import VertexHistogram, WeisfeilerLehman
 from numpy.lib.stride_tricks import sliding_window_view
 from pyts.approximation import SymbolicFourierApproximation
+from pyts.classification import BOSSVS
 from scipy.sparse import hstack
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import chi2
 from sklearn.linear_model import RidgeClassifierCV
 from sklearn.svm import SVC
+
+from bench.common import CORES
 
 
 class PytsWords:
@@ -25,6 +30,15 @@ class PytsWords:
         flat = windows.reshape(-1, self.window)
         symbols = self.sfa.fit_transform(flat) if fit else self.sfa.transform(flat)
         return symbols.reshape(len(X), -1, 4)
+
+
+def sfa_fast(X, y, sparse, bigrams=False):
+    """aeon's bag of words, fitted."""
+    peer = SFAFast(
+        word_length=4, window_size=24, bigrams=bigrams, return_sparse=sparse, n_jobs=CORES
+    )
+    peer.fit_transform(X, y)  # its `fit` alone builds no vocabulary
+    return peer
 
 
 def documents(symbols):
@@ -73,6 +87,26 @@ class Sbmr:
 
     def predict(self, X):
         return self.ridge.predict(self.features(X, False)[:, self.kept])
+
+
+class Boss:
+    """pyts's BOSS-VS, for both cosine heads, or aeon's words under scikit-learn's forest."""
+
+    def __init__(self, name):
+        self.is_forest = name == "BOSS-RF"
+
+    def fit(self, X, y):
+        if self.is_forest:
+            self.words, head = sfa_fast(X, y, sparse=False), RandomForestClassifier(n_jobs=CORES)
+        else:
+            head = BOSSVS(window_size=24)
+        self.head = head.fit(self.features(X), y)
+
+    def features(self, X):
+        return self.words.transform(X) if self.is_forest else X[:, 0]
+
+    def predict(self, X):
+        return self.head.predict(self.features(X))
 
 
 def grakel_kernel(**options):

@@ -4,11 +4,10 @@ from functools import partial
 
 import networkx as nx
 import numpy as np
-from aeon.transformations.collection.dictionary_based import SFAFast
 
 import serigraph as sg
 from bench import peers
-from bench.common import CORES, data_sets, fit_and_predict, load
+from bench.common import data_sets, fit_and_predict, load
 
 PAPER_MODELS = (
     "SBMR-ridge-cv-W0-trend-D6-UG-chi",
@@ -27,12 +26,8 @@ def words(report, name):
     for bigrams in (False, True):
         ours = partial(sg.BagOfWords(bigrams=bigrams).fit(X).transform, X)
         # The faster of its dense and sparse outputs is the one to beat.
-        options = {"word_length": 4, "window_size": 24, "bigrams": bigrams, "n_jobs": CORES}
-        theirs = []
-        for sparse in (True, False):
-            peer = SFAFast(return_sparse=sparse, **options)
-            peer.fit_transform(X, y)  # its `fit` alone builds no vocabulary
-            theirs.append(partial(peer.transform, X))
+        fitted = (peers.sfa_fast(X, y, sparse, bigrams) for sparse in (True, False))
+        theirs = [partial(peer.transform, X) for peer in fitted]
         label = f"BagOfWords{', bigrams' * bigrams}, {name}"
         report.compare(label, "ns_per_window", 1e9 / n_windows, ours, *theirs)
 

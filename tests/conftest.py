@@ -1,11 +1,15 @@
 import os
+import shlex
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import serigraph as sg
+from samples import waves
 from serigraph import _core, cuda
 from serigraph._runtime import Runtime
+from serigraph.cli import main
 
 ON_GPU = pytest.param("cuda", marks=pytest.mark.gpu)
 
@@ -66,3 +70,31 @@ def archive(shared):
             return [data[key] for key in ("X_train", "y_train", "X_test", "y_test")]
 
     return load
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Writes text or bytes to a file, and reads that."""
+
+    def read(content, name="data.ts", **options):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return sg.read(tmp_path / name, **options)
+
+    return read
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command in a folder of small data files, and returns its status and both outputs."""
+    monkeypatch.chdir(tmp_path)
+    X, y = waves(60, n_classes=3)
+    for name, cases in [("train", X[:30]), ("test", X[30:]), ("short", X[:30, :, :45])]:
+        rows = zip(np.array(["=1+1", "-1", "a,b"])[y], cases[:, 0].astype(str), strict=False)
+        Path(f"{name}.tsv").write_text("".join("\t".join([a, *b]) + "\n" for a, b in rows))
+    Path("unlabelled.ts").write_text("@classLabel false\n@data\n" + ",".join(["1"] * 50))
+
+    def run(command):
+        status = main(shlex.split(command))
+        return status, *capsys.readouterr()
+
+    return run

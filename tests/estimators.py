@@ -1,6 +1,7 @@
 """The estimators that every shared test runs on."""
 
 from functools import partial
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -17,12 +18,27 @@ NAMES = [
 ]
 CLASSIFIERS = {name: partial(sg.make_classifier, name, random_state=0) for name in NAMES}
 
+# Small enough to fit in a blink. Without torch, test_networks.py reports the skip.
+SMALL_IMAGES = {"image_size": (8, 48), "filters": (8, 8), "kernel_sizes": (3, 3), "strides": (2, 2)}
+QUICK = {"random_state": 0, "max_epochs": 12, "batch_size": 16}
+NETWORKS = {
+    name: partial(sg.make_classifier, name, **QUICK, **options)
+    for name, options in {
+        "TSC-FF": {"lstm_units": (16,), "patch_size": 5, **SMALL_IMAGES},
+        "LSTM-attention-cnn2": {"units": 8},
+        "GCN": {"units": 16},
+    }.items()
+    if find_spec("torch")
+}
+CLASSIFIERS |= NETWORKS
+
 TRANSFORMERS = {
     "features": partial(sg.SerigraphTransformer, n_views=16, random_state=0),
     "words": sg.SFA,
     "normalised words": partial(sg.SFA, norm_std=True, anova=True, binning="entropy"),
     "bag": partial(sg.BagOfWords, bigrams=True, trend=True, use_idf=True, chi2_threshold=0.1),
     "graphs": sg.WordGraph,
+    "colours": sg.WordGraphFeatures,
     "images": partial(sg.AreaGraph, size=(20, 30), scale="dataset"),
 }
 
@@ -36,8 +52,17 @@ def as_lists(result):
     return [row.tolist() for row in (result.toarray() if hasattr(result, "toarray") else result)]
 
 
+class Close(list):
+    """A case's float32 scores, whose rounding depends on the size of the batch."""
+
+    def __eq__(self, other):
+        return np.allclose(self, other, atol=2e-5)
+
+
 def output(estimator, X):
     result = (getattr(estimator, "decision_function", None) or estimator.transform)(X)
-    # Only the SVC's scores pass through BLAS, whose rounding depends on the size of the batch.
+    if hasattr(estimator, "max_epochs"):
+        return [Close(np.atleast_1d(row).tolist()) for row in result]
+    # The SVC's scores pass through BLAS, whose rounding depends on the size of the batch.
     is_svc = isinstance(estimator, sg.ScaleBossGraphClassifier)
     return as_lists(np.round(result, 9) if is_svc else result)

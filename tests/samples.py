@@ -24,6 +24,13 @@ def as_series(X):
     return InputSpec.fit(X, "channels_first", Runtime())[1]
 
 
+def written(block, series, runtime):
+    """The features of one of the default classifier's blocks."""
+    out = np.empty((len(series), block.n_features), np.float32)
+    block.rows(series, runtime).write(out, runtime.n_threads)
+    return out
+
+
 def random_graphs(rng, n_graphs, labels="abc", least=0):
     """Directed, with self-loops and isolated nodes."""
     graphs = []

@@ -1,34 +1,17 @@
 import csv
 import json
-import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn import metrics
 
-from estimators import NAMES
+import serigraph as sg
+from estimators import NAMES, NETWORKS
 from samples import waves
-from serigraph.cli import main
-
-LABELS = np.array(["=1+1", "-1", "a,b"])
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    X, y = waves(60, n_classes=3)
-    for name, cases in [("train", X[:30]), ("test", X[30:]), ("short", X[:30, :, :45])]:
-        rows = zip(LABELS[y], cases[:, 0].astype(str), strict=False)
-        Path(f"{name}.tsv").write_text("".join("\t".join([a, *b]) + "\n" for a, b in rows))
-    Path("unlabelled.ts").write_text("@classLabel false\n@data\n" + ",".join(["1"] * 50))
-
-    def run(command):
-        status = main(shlex.split(command))
-        return status, *capsys.readouterr()
-
-    return run
 
 
 def test_demo_as_a_process():
@@ -43,13 +26,19 @@ def test_evaluate(run):
     report = json.loads(out)
     assert (status, err, report["accuracy"]) == (0, "", 1)
     assert min(report["fit_seconds"], report["predict_seconds"]) > 0
-    assert "accuracy         1.0000" in run("evaluate train.tsv test.tsv")[1]
+    assert "balanced_accuracy  1.0000" in run("evaluate train.tsv test.tsv")[1]
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_model_fits_and_predicts_by_name(run, name):
     assert run(f"fit train.tsv -o model --model {name}")[0] == 0
     assert run("predict model train.tsv")[1] == "prediction\n" + '\'=1+1\n-1\n"a,b"\n' * 10
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_network_fits_and_predicts_by_name(run, name):
+    assert run(f"fit train.tsv -o model --model {name} --param max_epochs=2")[0] == 0
+    assert run("predict model test.tsv")[1].count("\n") == 31
 
 
 def test_fit_then_predict(run):
@@ -65,6 +54,71 @@ def test_fit_then_predict(run):
     assert run("predict model short.tsv --any-length")[0] == 0
 
 
+def test_cross_validation_compares_models(run):
+    report = json.loads(run("evaluate train.tsv --cv 3 --model serigraph --model SBMR --json")[1])
+    assert [result["model"] for result in report["models"]] == ["serigraph", "SBMR"]
+    assert (report["folds"], report["n_train"], report["n_test"]) == (3, 20, 30)
+    assert run("evaluate train.tsv --model serigraph --model SBMR")[1].startswith("model ")
+
+
+def test_the_scores_are_scikit_learns(run):
+    X, y = waves(200, n_classes=3, noise=2)
+    y = np.where(np.arange(200) % 5, y, 0).astype(str)
+    np.savez("a.npz", X_train=X[:100], y_train=y[:100], X_test=X[100:], y_test=y[100:])
+    report = json.loads(run("evaluate a.npz a.npz --json")[1])
+    model = sg.SerigraphClassifier(random_state=0).fit(X[:100], y[:100])
+    pair = y[100:], model.predict(X[100:])
+    assert report["balanced_accuracy"] == pytest.approx(metrics.balanced_accuracy_score(*pair))
+    assert report["log_loss"] == pytest.approx(
+        metrics.log_loss(y[100:], model.predict_proba(X[100:]))
+    )
+    assert report["confusion_matrix"] == metrics.confusion_matrix(*pair).tolist()
+
+
+def test_groups_stay_in_one_fold(run, rng):
+    # A person's cases are alike, and say nothing about anyone else's label.
+    person = np.arange(240) // 6
+    samples = pd.DataFrame(rng.normal(size=(40, 30))[person] + 0.1 * rng.normal(size=(240, 30)))
+    samples.assign(label=person % 2, person=person).to_csv("a.csv", index=False)
+    _, mixed, warning = run("evaluate a.csv --json")
+    apart = run("evaluate a.csv --json --group-column person")[1]
+    assert json.loads(mixed)["accuracy"] > 0.95 > 0.75 > json.loads(apart)["accuracy"]
+    assert "--group-column" in warning
+
+
+def test_every_format_gives_the_same_predictions(run):
+    X, y = sg.read("train.tsv")
+    y = np.unique(y, return_inverse=True)[1]
+    wide = pd.DataFrame(X[:, 0]).add_prefix("t").assign(label=y)
+    long = wide.assign(id=range(30)).melt(["id", "label"], var_name="time")
+    long["time"] = long["time"].str[1:].astype(int)
+    rows = wide.to_csv(index=False, header=False).splitlines()
+    attributes = "".join(f"@attribute t{t} numeric\n" for t in range(50))
+    Path("a.arff").write_text(
+        f"@relation a\n{attributes}@attribute c {{0,1,2}}\n@data\n" + "\n".join(rows)
+    )
+    Path("a.ts").write_text(
+        "@classLabel true\n@data\n" + "\n".join(f"{r[:-2]}:{r[-1]}" for r in rows)
+    )
+    np.savetxt("a.txt", np.c_[y, X[:, 0]])
+    np.savez("a.npz", X=X, y=y)
+    for name, table in {"a": wide, "b": long}.items():
+        table.to_csv(f"{name}.csv", index=False, sep=";", decimal=",")
+        table.to_parquet(f"{name}.parquet")
+    results = set()
+    for path in Path().glob("[ab].*"):
+        assert run(f"fit {path} -o model")[0] == 0
+        results.add(run("predict model test.tsv --proba")[1])
+    assert len(results) == 1
+
+
+def test_explain_draws_a_picture(run):
+    run("fit train.tsv -o model")
+    assert "case 0, case 1, case 2" in run("explain model test.tsv -o a.png")[1]
+    assert Path("a.png").read_bytes().startswith(b"\x89PNG")
+    assert run("explain model test.tsv -o a.svg --case 7")[0] == 0
+
+
 def test_info(run):
     assert {"version", "isa", "cuda_built", "cuda_available"} <= set(
         json.loads(run("info --json")[1])
@@ -74,10 +128,14 @@ def test_info(run):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("evaluate train.tsv", "Missing argument"),
+        ("evaluate", "Missing argument"),
+        ("evaluate train.tsv --cv 11", "too few for 11 folds"),
+        ("evaluate train.tsv test.tsv --cv 2", "leave out TEST"),
+        ("evaluate train.tsv --group-column person", "is not a column"),
+        ("explain model test.tsv -o a.png --case 30", "from 0 to 29"),
         ("evaluate train.tsv nowhere.tsv", "does not exist"),
         ("evaluate train.tsv unlabelled.ts", "unlabelled.ts has no labels"),
-        ("evaluate train.tsv model", "model, line 1"),
+        ("evaluate train.tsv model", "model, line"),
         ("evaluate train.tsv test.tsv --model rocket", "no model named 'rocket'"),
         ("fit train.tsv -o model --param n_views=many", "n_views='many' is not allowed"),
         ("fit train.tsv -o model --param colour=1", "Invalid parameter 'colour'"),

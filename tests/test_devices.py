@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import serigraph as sg
-from estimators import CLASSIFIERS, ESTIMATORS, as_lists
+from estimators import CLASSIFIERS, ESTIMATORS, NETWORKS, QUICK, SMALL_IMAGES, as_lists
 from reference import ink, raster, sfa, views, wl
 from samples import as_series, random_graphs, walks, waves
 from serigraph import cuda
@@ -139,7 +139,8 @@ def test_a_model_fitted_on_one_device_predicts_on_the_other(device, name):
     chances = model.predict_proba(X)
     moved = pickle.loads(pickle.dumps(model)).set_params(device="cpu")
     np.testing.assert_allclose(chances, moved.predict_proba(X), atol=1e-4)
-    np.testing.assert_allclose(chances, moved.fit(X[:24], y[:24]).predict_proba(X), atol=0.01)
+    if name not in NETWORKS:  # whose dropout draws differ between devices
+        np.testing.assert_allclose(chances, moved.fit(X[:24], y[:24]).predict_proba(X), atol=0.01)
 
 
 @pytest.mark.parametrize("limits", [{}, {"_MAX_DUAL_CASES": 0}])
@@ -230,3 +231,26 @@ def test_failures_are_python_errors(gpu, monkeypatch):
 
     with pytest.raises(MemoryError, match="GPU is out of memory"):
         list(gpu.pipeline(as_series(waves(2)[0]), exhausted, 0, Runtime()))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("TSC-FF", "LSTM-A", "LSTM", "CNN-A", "CNN", "GCN", "LSTM-CNN", "LSTM-CNN-no-bn"),
+        *("LSTM-attention", "LSTM-attention-cnn", "LSTM-attention-cnn2-bag", "transformer"),
+    ],
+)
+def test_each_network_trains_there_and_predicts_anywhere(gpu, name):
+    X, y = waves(64, 40, n_channels=2)
+    ragged = [case[:, : 36 + i % 5] for i, case in enumerate(X)]
+    small = SMALL_IMAGES if name in ("TSC-FF", "CNN-A", "CNN") else {}
+    model = sg.make_classifier(name, **QUICK, **small).fit(ragged, y)  # device="auto" finds the GPU
+    scores = model.decision_function(ragged)
+    assert model._runtime().gpu
+    assert np.mean((scores > 0) == y) > 0.9
+    np.testing.assert_allclose(
+        model.decision_function(gpu.upload(X)).cpu(), model.decision_function(X), atol=1e-4
+    )
+    np.testing.assert_allclose(
+        model.set_params(device="cpu").decision_function(ragged), scores, atol=1e-3
+    )

@@ -69,8 +69,7 @@ views = sg.SerigraphTransformer().fit(X).features_.views
 series = samples.as_series(X)[np.zeros(1_000_000, int)]
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 signal.setitimer(signal.ITIMER_REAL, 0.3)
-weights = np.ones((1, views.n_features), np.float32)
-views.write(series, np.empty((len(series), 1), np.float32), Runtime(2), weights)
+views.rows(series, Runtime()).dot(np.ones((1, views.n_features), np.float32), 2)
 """)
     assert result.stderr.strip().endswith("KeyboardInterrupt")
 
@@ -78,6 +77,27 @@ views.write(series, np.empty((len(series), 1), np.float32), Runtime(2), weights)
 def test_import_is_light():
     code = "import sys, serigraph.cli; print({'torch', 'sklearn', 'numpy'} & set(sys.modules))"
     assert run(code).stdout == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("package", "use", "extra"),
+    [
+        ("torch", "sg.nn.TSCFFClassifier", "torch"),
+        ("torch", "sg.load('saved/v2/nn-gcn.safetensors')", "torch"),
+        ("matplotlib", "sg.plot", "plot"),
+        ("distributed", "sg.distributed", "dask"),
+    ],
+)
+def test_a_missing_extra_is_named(package, use, extra):
+    result = run(f"""
+import os, sys, samples, serigraph as sg
+os.chdir(os.environ["PYTHONPATH"])
+print(sg.SerigraphClassifier().fit(*samples.waves()).score(*samples.waves()))
+sys.modules["{package}"] = None
+{use}
+""")
+    assert result.stdout == "1.0\n"
+    assert f'pip install ".[{extra}]"' in result.stderr
 
 
 def test_the_instruction_set_can_be_forced():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import serigraph as sg
-from serigraph.io import text
+from serigraph.io import reading, text
 
 TS = """# A comment
 @problemName Demo
@@ -17,16 +17,16 @@ TS = """# A comment
 0,0,0:1,1,1:banana
 """
 TS_VALUES = [[[1, 2, 3], [4, 5, 6]], [[1.5, np.nan, -300], [4, np.nan, 6]], [[0] * 3, [1] * 3]]
+ARFF = """% A comment
+@RELATION 'a demo'
+@attribute 'att 0' NUMERIC
+@attribute att1 real
+@attribute class { A, 'b, c' }
+@data
+?,1.5,A
+-2, 3, 'b, c'
+"""
 TSV = "1\t1.5\t2\t3\n-2\t4\tNaN\t6\n"
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="data.ts", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return sg.read(tmp_path / name, **options)
-
-    return read
 
 
 @pytest.mark.parametrize(
@@ -69,6 +69,8 @@ def test_timestamps_order_the_points_and_align_the_channels(read):
         TSV.replace("\t", ";"),
         TSV.replace("\n", "\t\r\n\t\t\t\r\n"),
         TSV.replace("NaN", ""),
+        TSV.replace(".", ","),
+        "A title\n\nlabel\t0.1\t0.2\t0.3\n" + TSV,
         "  1.0000000e+00  1.5 2 3\n -2.0000000e+00  4 nan 6\n",
         '"1"\t"1.5"\t2\t3\n"-2"\t4\tNA\t6\n',
     ],
@@ -99,19 +101,69 @@ def test_labels_are_kept_exactly(read):
         ("a.ts", TS.replace("1.5", "1,5"), "line 10: the case has 4 time points, not 3"),
         ("a.ts", TS.replace("@problemName Demo", "@targetLabel true"), "line 2: @targetLabel"),
         ("a.ts", TS.encode("utf-16"), "UTF-16"),
-        ("a.arff", "@relation x\n", "ARFF"),
-        ("a.tsv", TSV[:-5], "line 2: the case has 2 values but those above have 3"),
-        ("a.tsv", TSV.replace(".", ","), "line 1: '1,5' is not a number; use a decimal point"),
-        ("a.tsv", "label\t0\t1\t2\t3\n1\t5\t6\t7\t8", "line 1: .*column names"),
+        ("a.arff", "@relation x\n", "ends before its @data"),
+        ("a.arff", ARFF.replace("{ A, 'b, c' }", "numeric"), "line 5: .*regression"),
+        ("a.arff", ARFF.replace("1.5,", ""), "line 7: the case has 2 values"),
+        ("a.arff", ARFF.replace(",A", ",B"), "line 7: the label 'B' is not among"),
+        ("a.arff", ARFF.replace("?,1.5,A", "{0 1.5}"), "line 7: sparse"),
+        ("a.tsv", TSV[:-5], "line 2: the row has 3 cells but the first has 4"),
         ("a.tsv", "é\t1\t2".encode("cp1252"), "line 1: .*not UTF-8"),
         ("a.tsv", TSV[:-2], "line 2: .*cut short"),
-        ("a.tsv", "label\t0.1\t0.2\n1\t5\t6", "line 1: .*column names"),
-        ("a.csv", "1,2,3", "not supported"),
+        ("a.xlsx", "", "not supported"),
+        ("a.npy", "1,2", ""),
+        ("a.npz", "", "cannot be read"),
     ],
 )
 def test_malformed_files_name_the_file_line_and_cause(read, name, content, message):
     with pytest.raises(ValueError, match=f"{name}.*{message}"):
         read(content, name)
+
+
+def test_arff(read):
+    X, y = read(ARFF, "a.arff")
+    np.testing.assert_array_equal(X, [[[np.nan, 1.5]], [[-2, 3]]])
+    assert y.tolist() == ["A", "b, c"]
+    relational = (
+        "@relation r\n@attribute id string\n@attribute r relational\n@attribute a numeric\n"
+        "@attribute b numeric\n@end r\n@attribute c {x,y}\n@data\nk1,'1,2\\n3,4',?\n"
+    )
+    X, y, metadata = read(relational, "a.txt", return_metadata=True)
+    assert (X.tolist(), y, metadata["ids"].tolist()) == ([[[1, 2], [3, 4]]], None, ["k1"])
+
+
+def test_numpy_files(tmp_path, monkeypatch, rng):
+    monkeypatch.chdir(tmp_path)
+    X, y = rng.random((4, 2, 30), np.float32), np.array([1.0, 2.0, 1.0, 2.0])
+    np.save("X.npy", X)
+    np.save("last.npy", X.swapaxes(1, 2))
+    np.save("y.npy", y)
+    np.savez("a.npz", X=X, y=y)
+    np.savez_compressed("b.npz", X_train=X[:1], y_train=y[:1], X_test=X, y_test=y)
+    (tmp_path / "y.txt").write_text("label\n1\n2\n1\n2\n")
+    for found, labels in [
+        sg.read("X.npy", labels="y.npy"),
+        sg.read("last.npy", labels="y.txt", layout="channels_last"),
+        sg.read("a.npz"),
+        sg.read("b.npz", split="test"),
+    ]:
+        np.testing.assert_array_equal(found, X)
+        assert labels.tolist() == ["1", "2", "1", "2"]
+    np.save("y.npy", y[1:])
+    np.save("objects.npy", np.array([[None]]))
+    for name, options, message in [
+        ("last.npy", {}, "channels_last"),
+        ("b.npz", {}, "split="),
+        ("X.npy", {"labels": "y.npy"}, "4 cases, but y.npy has 3"),
+        ("objects.npy", {}, "objects"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            sg.read(name, **options)
+
+
+def test_a_file_larger_than_memory_is_refused(read, monkeypatch):
+    monkeypatch.setattr(reading, "machine_memory", lambda: 100)
+    with pytest.raises(ValueError, match="this machine has"):
+        read(TS)
 
 
 def test_an_endless_line_is_refused(read, monkeypatch):
@@ -126,6 +178,10 @@ def test_an_endless_line_is_refused(read, monkeypatch):
         "GunPoint_TRAIN.ts",
         "GunPoint_TRAIN.tsv",
         "GunPoint_TRAIN.txt",
+        "GunPoint_TRAIN.arff",
+        "BasicMotions_TRAIN.arff",
+        "RacketSports_TRAIN.arff",
+        "Adiac_TRAIN",
         "BasicMotions_TRAIN.ts",
         "DodgerLoopDay_TRAIN.ts",
         "DodgerLoopDay_TRAIN.tsv",
@@ -139,5 +195,7 @@ def test_real_files_equal_the_archive(shared, archive, file):
     expected, labels, _, _ = archive(file.partition("_")[0])
     assert y.tolist() == labels[: len(y)].tolist()
     for case, padded in zip(X, expected, strict=False):
-        np.testing.assert_allclose(case, padded[:, : case.shape[1]], rtol=1e-5)
+        np.testing.assert_allclose(
+            case, padded[:, : case.shape[1]], rtol=1e-5, atol=1e-3 * (file == "Adiac_TRAIN")
+        )
         assert np.isnan(padded[:, case.shape[1] :]).all()

@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 from scipy.sparse import csr_matrix
+from sklearn.base import clone
 from sklearn.linear_model import Ridge, RidgeClassifierCV
 from sklearn.metrics import log_loss
 
+import serigraph as sg
+from samples import as_series, walks
 from serigraph._labels import Labels
 from serigraph._runtime import Runtime
 from serigraph.heads import ridge
@@ -11,6 +14,7 @@ from serigraph.heads.calibration import fit_temperature, probabilities
 from serigraph.heads.iterative import solve_iterative
 from serigraph.heads.ridge import RidgeGrid, RidgeHead
 from serigraph.heads.solvers import Problem, solve_dual, solve_primal
+from serigraph.heads.sweeps import LocalSweeper, sweep_blocks
 
 
 def make_data(rng, n_cases, n_features, n_classes=3):
@@ -22,11 +26,21 @@ def make_data(rng, n_cases, n_features, n_classes=3):
     return (X + 3).astype(np.float32), y
 
 
-def fit_head(blocks, y, grid, rng):
-    def rows(cases, _):
-        return [block[cases].copy() for block in blocks]
+class Columns:
+    """Features that are already known. Their `series` is the numbers of the cases."""
 
-    return RidgeHead.fit(rows, Labels.of(y, len(y)), grid, rng, Runtime())
+    sweep = sweep_blocks
+
+    def __init__(self, *blocks):
+        self.blocks = blocks
+
+    def rows(self, cases, _):
+        return [block[cases] for block in self.blocks]
+
+
+def fit_head(blocks, y, grid, rng):
+    labels = Labels.of(y, len(y))
+    return RidgeHead.fit(Columns(*blocks), np.arange(len(y)), labels, grid, rng, Runtime())
 
 
 @pytest.mark.parametrize("form", [np.array, csr_matrix])
@@ -39,10 +53,9 @@ def test_solvers_agree_with_scikit_learn(rng, solver, tolerance, class_weight, f
     X[:, 20:] *= rng.random((120, 10)) < 0.05
     labels, probe = Labels.of(y, 120, class_weight), np.arange(0, 120, 15)
     shift, scales = X[:40].mean(axis=0), [2.0, 0.5]
-    problem = Problem(
-        lambda cases, _: [X[cases, :10].copy(), form(X[cases, 10:])],
-        *(labels, [shift[:10], shift[10:]], scales, 7.0, probe, Runtime()),
-    )
+    data = Columns(X[:, :10], form(X[:, 10:])), np.arange(120), labels
+    sweeper = LocalSweeper(*data, Runtime())
+    problem = Problem(*data, [shift[:10], shift[10:]], scales, 7.0, probe, Runtime(), sweeper)
     solution = solver(problem)
 
     scaled = X.astype(float) * np.repeat(np.sqrt(scales), [10, 20])
@@ -111,3 +124,21 @@ def test_the_temperature_of_calibrated_scores_is_recovered(rng):
 
 def test_too_few_cases_get_the_default_temperature(rng):
     assert fit_temperature(rng.standard_normal((9, 9)), Labels.of(np.arange(9), 9), 0.2) == 0.2
+
+
+@pytest.mark.parametrize("n_scores", [1, 3, 7, 11])
+@pytest.mark.parametrize("model", [sg.SerigraphTransformer(n_views=3), sg.BagOfWords()])
+def test_a_sweep_equals_plain_products(runtime, rng, model, n_scores):
+    cases = walks(rng, rng.integers(20, 40, 150), 2)
+    fitted = clone(model).fit(cases)
+    features = getattr(fitted, "features_", None) or fitted.bag_
+    blocks = features.rows(as_series(cases), runtime)
+    weights = [rng.standard_normal((n_scores, b.shape[1]), np.float32) for b in blocks]
+    offsets, case_weights = rng.random((150, n_scores), np.float32), rng.random(150, np.float32)
+    gradients, errors = features.sweep(as_series(cases), weights, offsets, case_weights, runtime)
+    expected = offsets + sum(b @ w.T.astype(float) for b, w in zip(blocks, weights, strict=True))
+    np.testing.assert_allclose(errors, expected, atol=1e-4)
+    for block, gradient in zip(blocks, gradients, strict=True):
+        np.testing.assert_allclose(
+            gradient.T, block.T @ (expected * case_weights[:, None]), atol=2e-3
+        )

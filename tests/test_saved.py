@@ -33,6 +33,16 @@ MODELS = {
     "wl": sg.WeisfeilerLehman(normalize=True),
     "svc": sg.ScaleBossGraphClassifier(window_size=4, **WORDS),
     **{head: sg.ScaleBossClassifier(classifier=head, **BAG) for head in ("ridge", "forest", "vs")},
+    "colours": sg.WordGraphFeatures(window_size=4, **WORDS),
+}
+TINY = {"max_epochs": 2, "dense_units": 2, "fusion_units": 2, "lstm_units": (2,), "pool_size": 2}
+TINY |= {"image_size": (4, 6), "filters": (2,), "kernel_sizes": (3,), "strides": (2,)}
+TEXT = {"max_epochs": 2, "units": 2, "window_size": 4, **WORDS}
+NETWORKS = {
+    "nn-fusion": ("TSC-FF", TINY),
+    "nn-words": ("LSTM-attention-cnn2", {"embedding_size": 2, **TEXT}),
+    "nn-transformer": ("transformer-bag", {"embedding_size": 2, **TEXT}),
+    "nn-gcn": ("GCN", TEXT),
 }
 
 
@@ -48,16 +58,22 @@ def answers(model):
     ids=lambda path: f"{path.parent.name}-{path.stem}",
 )
 def test_an_old_file_gives_its_old_answers(path):
+    if path.stem in NETWORKS:
+        pytest.importorskip("torch")
     expected = json.loads(path.with_suffix(".json").read_text())
     np.testing.assert_allclose(answers(sg.load(path)), expected, atol=1e-5)
 
 
 def test_the_current_version_has_its_files():
-    assert {path.stem for path in SAVED.glob(f"v{FORMAT_VERSION}/*.safetensors")} == set(MODELS)
+    assert {path.stem for path in SAVED.glob(f"v{FORMAT_VERSION}/*.safetensors")} == {
+        *MODELS,
+        *NETWORKS,
+    }
 
 
 if __name__ == "__main__":
-    for name, model in MODELS.items():
+    networks = {key: sg.make_classifier(name, **more) for key, (name, more) in NETWORKS.items()}
+    for name, model in (MODELS | networks).items():
         path = SAVED / f"v{FORMAT_VERSION}" / f"{name}.safetensors"
         if not path.exists():
             path.parent.mkdir(exist_ok=True)

@@ -6,6 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import serigraph as sg
+from estimators import NETWORKS
 from samples import waves
 
 # The checks use series of one to a few points.
@@ -23,7 +24,14 @@ TINY = [
         sg.ScaleBossClassifier(classifier=head, **BAG)
         for head in ("ridge", "forest", "vs", "kmeans")
     ),
+    sg.WordGraphFeatures(window_size=1, **WORDS),
 ]
+if NETWORKS:
+    TINY += [
+        NETWORKS["TSC-FF"](patch_size=1, max_epochs=6, batch_size=32, augmentation=0),
+        NETWORKS["LSTM-attention-cnn2"](window_size=1, max_epochs=6, batch_size=32, **WORDS),
+        NETWORKS["GCN"](window_size=1, max_epochs=6, batch_size=32, **WORDS),
+    ]
 
 
 def expected_failures(estimator):
@@ -31,7 +39,7 @@ def expected_failures(estimator):
         return {
             "check_estimators_pickle": "a trailing NaN is padding, so the words are a ragged list"
         }
-    if isinstance(estimator, sg.WordGraph):
+    if type(estimator) is sg.WordGraph:
         comparing = [
             "check_estimators_pickle",
             "check_fit_idempotent",

@@ -6,7 +6,7 @@ import pytest
 from properties import given, st
 from reference.dft import exact_components
 from reference.views import count_views
-from samples import as_series, walks
+from samples import as_series, walks, written
 from serigraph import _core
 from serigraph._runtime import Runtime
 from serigraph._series import Scaling
@@ -21,10 +21,6 @@ def fitted(cases, rng, n_views):
     return series, Views.fit(series, n_views, rng, Runtime())
 
 
-def counts(views, series, runtime):
-    return views.write(series, np.empty((len(series), views.n_features), np.float32), runtime)
-
-
 @pytest.mark.parametrize(("n_channels", "dtype"), [(1, np.float32), (5, np.float64)])
 def test_counts_equal_the_reference_bit_for_bit(runtime, rng, n_channels, dtype):
     cases = walks(rng, rng.permutation(LENGTHS), n_channels, dtype)
@@ -32,7 +28,7 @@ def test_counts_equal_the_reference_bit_for_bit(runtime, rng, n_channels, dtype)
     expected = np.array([count_views(c, views, series.centres, series.gains) for c in cases])
     # Repeats make the job large enough to be shared between threads.
     repeats = np.tile(np.arange(len(cases)), 30)
-    np.testing.assert_array_equal(counts(views, series[repeats], runtime), expected[repeats])
+    np.testing.assert_array_equal(written(views, series[repeats], runtime), expected[repeats])
 
 
 @given(st.integers(0, 2**32), st.integers(1, 70), st.integers(1, 14), st.integers(1, 9))
@@ -47,14 +43,14 @@ def test_any_view_equals_the_reference_where_values_tie(isa, seed, length, windo
         thresholds=rng.integers(-1, 2, (2, 6)).astype(np.float32),
     )
     expected = count_views(case, views, [0, 0], [1, 1])
-    np.testing.assert_array_equal(counts(views, as_series([case]), Runtime())[0], expected)
+    np.testing.assert_array_equal(written(views, as_series([case]), Runtime())[0], expected)
 
 
 def test_words_are_those_of_numpys_fft(rng):
     cases = walks(rng, [200] * 6, 2)
     series, views = fitted(cases, rng, 16)
     views = replace(views, thresholds=views.thresholds + np.float32(1e-3))  # off the drawn windows
-    for case, row in zip(cases, counts(views, series, Runtime()), strict=True):
+    for case, row in zip(cases, written(views, series, Runtime()), strict=True):
         expected = count_views(
             case, views, series.centres, series.gains, lambda w, k: exact_components(w)[:, k]
         )
@@ -65,11 +61,11 @@ def test_words_are_those_of_numpys_fft(rng):
 def test_scores_are_dot_products_with_the_same_bits_everywhere(runtime, rng, n_scores):
     series, views = fitted(walks(rng, [80] * 301), rng, 40)
     weights = rng.standard_normal((n_scores, views.n_features), np.float32)
-    scores = views.write(series, np.empty((301, n_scores), np.float32), runtime, weights)
-    expected = counts(views, series, runtime).astype(float) @ weights.T
+    scores = views.rows(series, runtime).dot(weights, runtime.n_threads)
+    expected = written(views, series, runtime).astype(float) @ weights.T
     np.testing.assert_allclose(scores, expected, atol=1e-4)
     _core.set_isa("baseline")
-    alone = views.write(series[5:6], np.empty((1, n_scores), np.float32), Runtime(), weights)
+    alone = views.rows(series[5:6], runtime).dot(weights, 1)
     np.testing.assert_array_equal(alone[0], scores[5])
 
 
@@ -91,7 +87,7 @@ def test_a_bad_plan_is_refused(rng, field, value):
     series, views = fitted(walks(rng, [30] * 3), rng, 2)
     broken = replace(views, **{field: np.full_like(getattr(views, field), value)})
     with pytest.raises(ValueError, match=r"view|component"):
-        counts(broken, series, Runtime())
+        written(broken, series, Runtime())
 
 
 @pytest.mark.parametrize(
@@ -108,4 +104,4 @@ def test_a_bad_plan_is_refused(rng, field, value):
 def test_a_bad_batch_is_refused(rng, change):
     series, views = fitted(walks(rng, [30] * 3), rng, 2)
     with pytest.raises(ValueError, match=r"must|outside|range"):
-        counts(views, replace(series, **change), Runtime())
+        written(views, replace(series, **change), Runtime())

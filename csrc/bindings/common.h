@@ -11,7 +11,7 @@
 
 #include "core/require.h"
 #include "core/series.h"
-#include "cpu/rows.h"
+#include "cpu/parallel.h"
 
 namespace serigraph::bindings {
 
@@ -86,23 +86,5 @@ class SeriesArgument {
   Array<double> centres_, gains_;
   Series view_;
 };
-
-// `out` is (n_cases, n_features) with contiguous rows or, with weights, (n_cases, n_scores).
-inline cpu::RowOutput row_output(py::array& out, const py::object& weights, Index n_cases,
-                                 Index n_features) {
-  require(py::isinstance<py::array_t<float>>(out), "out must be float32");
-  if (weights.is_none()) {
-    require_shape(out, {n_cases, n_features}, "out has the wrong shape");
-    require(out.size() == 0 || (out.strides(1) == sizeof(float) && out.strides(0) % 4 == 0),
-            "the rows of out must be contiguous");
-    return {static_cast<float*>(out.mutable_data()), out.strides(0) / 4, nullptr, 0};
-  }
-  require(py::isinstance<Array<float>>(weights) && py::isinstance<Array<float>>(out),
-          "weights and scores must be contiguous float32 arrays");
-  const auto table = weights.cast<Array<float>>();
-  require_shape(table, {kAny, n_features}, "the weights do not match the features");
-  require_shape(out, {n_cases, table.shape(0)}, "out has the wrong shape");
-  return {static_cast<float*>(out.mutable_data()), table.shape(0), table.data(), table.shape(0)};
-}
 
 }  // namespace serigraph::bindings

@@ -1,13 +1,12 @@
 #include "cpu/ink.h"
 
-#include "bindings/common.h"
+#include "bindings/rows.h"
 
 namespace serigraph::bindings {
 namespace {
 
-void pool_ink(const py::handle& batch, const py::handle& spectrum_batch, const Array<float>& floors,
-              const Array<float>& slopes, const Array<float>& gains, int depth, py::array out,
-              const py::object& weights, int n_threads) {
+Rows ink_rows(const py::handle& batch, const py::handle& spectrum_batch, const Array<float>& floors,
+              const Array<float>& slopes, const Array<float>& gains, int depth) {
   const SeriesArgument series(batch), spectra(spectrum_batch);
   const Index n_channels = series->n_channels;
   require(spectra->n_cases == series->n_cases && spectra->n_channels == n_channels,
@@ -17,16 +16,15 @@ void pool_ink(const py::handle& batch, const py::handle& spectrum_batch, const A
   require_shape(slopes, {n_channels, kInkSignals, kInkBands}, "slopes must have one value a band");
   require_shape(gains, {n_channels, kInkSignals, ink_intervals(depth), kInkBands},
                 "gains must have one value a cell");
-  const cpu::RowOutput output = row_output(out, weights, series->n_cases, gains.size());
   const InkPlan plan{floors.data(), slopes.data(), gains.data(), depth};
-  cpu::pool_ink(Job(n_threads).threads, *series, *spectra, plan, output);
+  return {cpu::ink_rows(*series, *spectra, plan), {series, spectra}, {floors, slopes, gains}};
 }
 
 }  // namespace
 
 void bind_ink(py::module_& module) {
   module.attr("INK_BANDS") = kInkBands;
-  module.def("pool_ink", pool_ink);
+  module.def("ink_rows", ink_rows);
 }
 
 }  // namespace serigraph::bindings

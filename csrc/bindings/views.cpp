@@ -1,6 +1,8 @@
 #include "cpu/views.h"
 
-#include "bindings/common.h"
+#include <numeric>
+
+#include "bindings/rows.h"
 
 namespace serigraph::bindings {
 namespace {
@@ -18,12 +20,26 @@ ViewPlan make_plan(Index n_channels, const Array<int>& windows, const Array<int>
                   components.data(), thresholds.data());
 }
 
-void count_views(const py::handle& batch, const ViewPlan& plan, py::array out,
-                 const py::object& weights, int n_threads) {
+Rows view_rows(const py::handle& batch, const py::object& plan_object) {
+  const SeriesArgument series(batch);
+  const auto& plan = plan_object.cast<const ViewPlan&>();
+  require(series->n_channels == plan.n_channels(), "the views are for other channels");
+  return {cpu::view_rows(*series, plan), {series}, {plan_object}};
+}
+
+Array<double> spread_views(const py::handle& batch, const ViewPlan& plan, const Array<float>& terms,
+                           int n_threads) {
   const SeriesArgument series(batch);
   require(series->n_channels == plan.n_channels(), "the views are for other channels");
-  const cpu::RowOutput output = row_output(out, weights, series->n_cases, plan.n_features());
-  cpu::count_views(Job(n_threads).threads, *series, plan, output);
+  require_shape(terms, {series->n_cases, plan.n_features()}, "terms must have a value a feature");
+  std::vector<Index> starts(series->n_cases);
+  std::exclusive_scan(series->lengths, series->lengths + series->n_cases, starts.begin(), Index(0));
+  Array<double> out({series->n_channels, series->total_length});
+  double* first = out.mutable_data();
+  std::fill_n(first, out.size(), 0.0);
+  cpu::spread_views(Job(n_threads).threads, *series, plan, terms.data(), starts.data(), first,
+                    series->total_length);
+  return out;
 }
 
 }  // namespace
@@ -34,7 +50,8 @@ void bind_views(py::module_& module) {
       .def(py::init(&make_plan))
       .def("tables", plan_tables<ViewPlan>)
       .def_property_readonly("padding", &ViewPlan::padding);
-  module.def("count_views", count_views);
+  module.def("view_rows", view_rows);
+  module.def("spread_views", spread_views);
 }
 
 }  // namespace serigraph::bindings

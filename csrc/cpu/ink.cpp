@@ -7,13 +7,12 @@
 
 namespace serigraph::cpu {
 
-void pool_ink(const Threads& threads, const Series& series, const Series& spectra,
-              const InkPlan& plan, const RowOutput& output) {
+RowSource ink_rows(const Series& series, const Series& spectra, const InkPlan& plan) {
   const Index n_signals = series.n_channels * kInkSignals;
   const Index n_features = n_signals * ink_intervals(plan.depth) * kInkBands;
   const double cost = double(n_signals * series.total_length + n_features * series.n_cases / 4);
-  write_rows(threads, series.n_cases, n_features, cost, output, [&]() -> RowWriter {
-    return [&, x = Scratch<float>(std::max(series.max_length, spectra.max_length))](
+  const auto make_writer = [=]() -> RowWriter {
+    return [=, x = Scratch<float>(std::max(series.max_length, spectra.max_length))](
                Index i, float* row) mutable {
       for (Index s = 0; s < n_signals; ++s) {
         const Index channel = s / kInkSignals;
@@ -24,7 +23,8 @@ void pool_ink(const Threads& threads, const Series& series, const Series& spectr
         kernels().pool_signal(plan, s, x.data(), n, row);
       }
     };
-  });
+  };
+  return {series.n_cases, n_features, cost, make_writer};
 }
 
 }  // namespace serigraph::cpu

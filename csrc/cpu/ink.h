@@ -7,7 +7,6 @@
 namespace serigraph::cpu {
 
 // Mean ink by channel, signal, interval and band. `spectra` holds each case's Fourier magnitudes.
-void pool_ink(const Threads& threads, const Series& series, const Series& spectra,
-              const InkPlan& plan, const RowOutput& output);
+RowSource ink_rows(const Series& series, const Series& spectra, const InkPlan& plan);
 
 }  // namespace serigraph::cpu

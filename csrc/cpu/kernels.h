@@ -37,11 +37,18 @@ struct Kernels {
   // `signals` holds each channel's zero-padded orders, signal_stride apart.
   void (*count_views)(const ViewTables& plan, const float* signals, Index signal_stride,
                       Index length, std::uint32_t* planes, float* out);
+  // Writes one view's bit planes, plane_size apart, most significant first.
+  void (*view_planes)(const ViewTables& plan, const View& view, const float* signals,
+                      Index signal_stride, Index n_windows, std::uint32_t* planes,
+                      Index plane_size);
   // Writes the cells of one signal at their place in the row `out`.
   void (*pool_signal)(const InkPlan& plan, Index signal, const float* x, Index length, float* out);
   // scores = rows * transpose(weights)
   void (*score_rows)(const float* rows, Index n_rows, Index n_features, const float* weights,
                      Index n_scores, float* scores);
+  // sums += transpose(factors) * rows
+  void (*combine_rows)(const float* rows, Index n_rows, Index n_features, const float* factors,
+                       Index n_scores, float* sums);
   // Sample j of window t is x[t + offsets[j]]; `values` has a row of kSfaTile for each component.
   void (*sfa_components)(const SfaTables& plan, const SfaStream& stream, const float* x,
                          const Index* offsets, Index n_windows, float* values);

@@ -1,23 +1,37 @@
-// Runs a dense feature kernel over cases, into a matrix or straight into a linear head.
+// Runs dense feature kernels over cases: into a matrix, or straight into a linear head.
 #pragma once
+
+#include <vector>
 
 #include "cpu/parallel.h"
 
 namespace serigraph::cpu {
 
-// Without weights, row i of `out` receives case i's features. With them, it receives the n_scores
-// dot products, and the features never leave the cache.
-struct RowOutput {
-  float* out;
-  Index stride;
-  const float* weights;  // (n_scores, n_features)
-  Index n_scores;
-};
-
 // Writes the features of case i.
 using RowWriter = std::function<void(Index i, float* row)>;
 
-void write_rows(const Threads& threads, Index n_cases, Index n_features, double nanoseconds,
-                const RowOutput& output, const std::function<RowWriter()>& make_writer);
+// A matrix of features whose rows are computed on demand. Each thread makes its own writer.
+struct RowSource {
+  Index n_cases;
+  Index n_features;    // a multiple of kRowAlignment
+  double nanoseconds;  // the rough cost of all the rows
+  std::function<RowWriter()> make_writer;
+};
+
+void write_rows(const Threads& threads, const RowSource& source, float* out, Index stride);
+
+// One block of a linear model. Its weights are (n_scores, n_features).
+struct LinearBlock {
+  const RowSource* source;
+  const float* weights;
+};
+
+// Writes (n_cases, n_scores) dot products. The features never leave the cache.
+void score_rows(const Threads& threads, LinearBlock block, Index n_scores, float* scores);
+
+// One pass of least squares. `errors`, (n_cases, n_scores), has the blocks' scores added to it.
+// Each block's gradient, shaped like its weights, gets the sum of weight * error * row.
+void sweep_rows(const Threads& threads, const std::vector<LinearBlock>& blocks, Index n_scores,
+                const float* case_weights, float* errors, const std::vector<float*>& gradients);
 
 }  // namespace serigraph::cpu

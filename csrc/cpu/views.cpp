@@ -6,29 +6,106 @@
 #include "cpu/scratch.h"
 
 namespace serigraph::cpu {
+namespace {
 
-void count_views(const Threads& threads, const Series& series, const ViewPlan& plan,
-                 const RowOutput& output) {
-  const ViewTables tables = plan.tables();
-  // Neighbouring signals share the zeros between them.
-  const Index padding = round_up(plan.padding() + kSlack, 16);
-  const Index stride = round_up(series.max_length, 16) + padding;
-  const Index n_signals = series.n_channels * kViewOrders;
-  const Index n_plane_words = kViewGroup * kViewBits * ceil_div(series.max_length, 32);
-  const double cost =
-      0.4 * double(tables.n_views) * double(series.total_length + 32 * series.n_cases);
-  write_rows(threads, series.n_cases, plan.n_features(), cost, output, [&]() -> RowWriter {
-    return [&, buffer = Scratch<float>(padding + n_signals * stride),
-            planes = Scratch<std::uint32_t>(n_plane_words),
-            written = Index(0)](Index i, float* row) mutable {
-      float* signals = buffer.data() + padding;
-      for (Index s = 0; s < n_signals; ++s) {
-        float* signal = signals + s * stride;
-        const Index n = kernels().load_signal(series, i, s / kViewOrders, s % kViewOrders, signal);
-        std::fill(signal + n, signal + std::max(n, written), 0.0f);
+// One case's signals between zeros, and room for bit planes.
+struct ViewScratch {
+  Series series;
+  Index padding;
+  Index stride;  // neighbouring signals share the zeros between them
+  Scratch<float> buffer;
+  Scratch<std::uint32_t> planes;
+  Index written = 0;
+
+  ViewScratch(const Series& batch, const ViewPlan& plan)
+      : series(batch),
+        padding(round_up(plan.padding() + kSlack, 16)),
+        stride(round_up(series.max_length, 16) + padding),
+        buffer(padding + series.n_channels * kViewOrders * stride),
+        planes(kViewGroup * kViewBits * ceil_div(series.max_length, 32)) {}
+
+  const float* load(Index i) {
+    float* signals = buffer.data() + padding;
+    for (Index s = 0; s < series.n_channels * kViewOrders; ++s) {
+      float* signal = signals + s * stride;
+      const Index n = kernels().load_signal(series, i, s / kViewOrders, s % kViewOrders, signal);
+      std::fill(signal + n, signal + std::max(n, written), 0.0f);
+    }
+    written = series.lengths[i];
+    return signals;
+  }
+};
+
+double view_cost(const Series& series, const ViewPlan& plan) {
+  return 0.4 * double(plan.tables().n_views) * double(series.total_length + 32 * series.n_cases);
+}
+
+// Replaces `points` by what one view's terms give each of the n points of its signal.
+void spread_view(const View& view, int window, const std::uint32_t* planes, Index plane_size,
+                 Index n, const float* terms, std::vector<double>& points) {
+  std::vector<std::uint8_t> words(n);
+  std::vector<double> shares(n), n_real(n);
+  Index counts[kViewWords] = {};
+  for (int bit = 0; bit < kViewBits; ++bit) {
+    const std::uint32_t* plane = planes + bit * plane_size;
+    for (Index t = 0; t < n; ++t) words[t] = words[t] << 1 | (plane[t >> 5] >> (t & 31) & 1);
+  }
+  const auto for_each_tap = [&](auto visit) {
+    for (int j = 0; j < window; ++j) {
+      const Index offset = j * view.dilation - view.reach;
+      for (Index t = std::max<Index>(-offset, 0); t < std::min(n, n - offset); ++t) {
+        visit(t, t + offset);
       }
-      written = series.lengths[i];
-      kernels().count_views(tables, signals, stride, series.lengths[i], planes.data(), row);
+    }
+  };
+  for_each_tap([&](Index t, Index) { n_real[t] += 1; });
+  for (Index t = 0; t < n; ++t) ++counts[words[t]];
+  for (Index t = 0; t < n; ++t) {
+    shares[t] = n_real[t] > 0 ? terms[words[t]] / (double(counts[words[t]]) * n_real[t]) : 0;
+  }
+  points.assign(n, 0);
+  for_each_tap([&](Index t, Index point) { points[point] += shares[t]; });
+}
+
+}  // namespace
+
+RowSource view_rows(const Series& series, const ViewPlan& plan) {
+  const auto make_writer = [series, &plan]() -> RowWriter {
+    return [series, tables = plan.tables(), scratch = ViewScratch(series, plan)](
+               Index i, float* row) mutable {
+      kernels().count_views(tables, scratch.load(i), scratch.stride, series.lengths[i],
+                            scratch.planes.data(), row);
+    };
+  };
+  return {series.n_cases, plan.n_features(), view_cost(series, plan), make_writer};
+}
+
+void spread_views(const Threads& threads, const Series& series, const ViewPlan& plan,
+                  const float* terms, const Index* starts, double* out, Index out_stride) {
+  const ViewTables tables = plan.tables();
+  parallel_for(threads, series.n_cases, 30 * view_cost(series, plan), [&]() -> Worker {
+    return [&, scratch = ViewScratch(series, plan), points = std::vector<double>()](
+               Index begin, Index end) mutable {
+      for (Index i = begin; i < end; ++i) {
+        const float* signals = scratch.load(i);
+        const Index plane_size = ceil_div(series.lengths[i], 32);
+        for (Index v = 0; v < tables.n_views; ++v) {
+          const View& view = tables.views[v];
+          const Index n = signal_length(series.lengths[i], view.order);
+          kernels().view_planes(tables, view, signals, scratch.stride, n, scratch.planes.data(),
+                                plane_size);
+          spread_view(view, tables.banks[view.first_bank].window, scratch.planes.data(), plane_size,
+                      n, terms + i * plan.n_features() + v * kViewWords, points);
+          // A bank is one channel's part of the word. A difference belongs to both its samples.
+          const double part = 1.0 / double((view.end_bank - view.first_bank) * (view.order + 1));
+          for (Index b = view.first_bank; b < view.end_bank; ++b) {
+            for (int shift = 0; shift <= view.order; ++shift) {
+              double* row = out + tables.bank_channels[b] * out_stride + starts[i] + shift;
+              for (Index t = 0; t < n; ++t) row[t] += points[t] * part;
+            }
+          }
+        }
+      }
     };
   });
 }

@@ -4,6 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from serigraph import datasets as datasets
+    from serigraph import distributed as distributed
+    from serigraph import nn as nn
+    from serigraph import plot as plot
     from serigraph._runtime import build_info as build_info
     from serigraph.classifiers.default import SerigraphClassifier as SerigraphClassifier
     from serigraph.classifiers.graph import ScaleBossGraphClassifier as ScaleBossGraphClassifier
@@ -15,10 +19,11 @@ if TYPE_CHECKING:
     from serigraph.io.reading import read as read
     from serigraph.transformers.area import AreaGraph as AreaGraph
     from serigraph.transformers.default import SerigraphTransformer as SerigraphTransformer
+    from serigraph.transformers.graphs import WordGraph as WordGraph
+    from serigraph.transformers.graphs import WordGraphFeatures as WordGraphFeatures
     from serigraph.transformers.wl import WeisfeilerLehman as WeisfeilerLehman
     from serigraph.transformers.words import SFA as SFA
     from serigraph.transformers.words import BagOfWords as BagOfWords
-    from serigraph.transformers.words import WordGraph as WordGraph
 
 # Names are imported on first use: scikit-learn takes a second to load, and `--help` needs none.
 _MODULES = {
@@ -29,7 +34,8 @@ _MODULES = {
     "ScaleBossClassifier": "classifiers.scale_boss",
     "ScaleBossGraphClassifier": "classifiers.graph",
     "WeisfeilerLehman": "transformers.wl",
-    "WordGraph": "transformers.words",
+    "WordGraph": "transformers.graphs",
+    "WordGraphFeatures": "transformers.graphs",
     "SerigraphClassifier": "classifiers.default",
     "SerigraphTransformer": "transformers.default",
     "build_info": "_runtime",
@@ -44,6 +50,8 @@ __all__ = list(_MODULES)
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("serigraph")
+    if name in ("datasets", "distributed", "nn", "plot"):
+        return import_module(f"serigraph.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'serigraph' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"serigraph.{_MODULES[name]}"), name)

@@ -1,5 +1,5 @@
 import sys
 
-from serigraph.cli import main
+from serigraph.cli import run
 
-sys.exit(main())
+sys.exit(run())

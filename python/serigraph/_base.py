@@ -16,7 +16,12 @@ from serigraph._options import check_options, make_rng
 from serigraph._runtime import Runtime
 from serigraph._series import Series
 from serigraph._state import Array
-from serigraph.heads.calibration import best_class, cross_validated_temperature, probabilities
+from serigraph.heads.calibration import (
+    best_class,
+    by_class,
+    cross_validated_temperature,
+    probabilities,
+)
 
 
 class Estimator(BaseEstimator):
@@ -104,9 +109,12 @@ class SeriesEstimator(Estimator):
     def _trial(self, series: Series, runtime: Runtime) -> None:
         raise NotImplementedError
 
-    def _prepare(self, X: Any) -> tuple[Series, Runtime]:
+    def _prepare_on_cpu(self, X: Any) -> tuple[Series, Runtime]:
+        return self._prepare(X, Runtime.of(self.n_jobs, self.verbose, "cpu"))
+
+    def _prepare(self, X: Any, runtime: Runtime | None = None) -> tuple[Series, Runtime]:
         self._check_fitted()
-        runtime = self._runtime(X)
+        runtime = runtime or self._runtime(X)
         name = type(self).__name__
         return self.input_.prepare(X, self.layout, self.any_length, name, runtime), runtime
 
@@ -127,21 +135,26 @@ class SeriesClassifier(ClassifierMixin, SeriesEstimator):
     def _fit(self, series: Series, y: Any, runtime: Runtime) -> dict[str, Any]:
         labels = Labels.of(y, len(series), self.class_weight)
         fitted = {"classes_": labels.classes, **self._fit_labels(series, labels, runtime)}
-        if not self._features_use_labels():
+        if not (n_refits := self._n_calibration_refits(len(series))):
             return fitted
 
-        # The head's own held-out cases have shaped its features, so it would be overconfident.
         def trial(train: Array, test: Array) -> Array:
             twin, quiet = copy.copy(self), runtime.quiet()
             twin.__dict__.update(fitted | self._fit_labels(series[train], labels[train], quiet))
             return twin._scores(series[test], quiet)
 
         head, rng = fitted["head_"], make_rng(self.random_state)
-        temperature = cross_validated_temperature(trial, labels, head.temperature, rng, 1000)
+        temperature = cross_validated_temperature(
+            trial, labels, head.temperature, rng, 1000, n_refits
+        )
         return fitted | {"head_": replace(head, temperature=temperature)}
 
-    def _features_use_labels(self) -> bool:
-        return False
+    def _n_calibration_refits(self, n_cases: int) -> int:
+        """How often the whole model may be fitted again, to find its temperature.
+
+        A head whose held-out cases have shaped its features, or that has none, is overconfident.
+        """
+        return 0
 
     def _fit_labels(self, series: Series, labels: Labels, runtime: Runtime) -> dict[str, Any]:
         raise NotImplementedError
@@ -183,3 +196,35 @@ class SeriesClassifier(ClassifierMixin, SeriesEstimator):
         """Return calibrated probabilities, (n_cases, n_classes), in the order of `classes_`."""
         scores = self._by_chunk(X, self._scores)
         return self._beside(X, probabilities(scores, self.head_.temperature))
+
+
+class ExplainedClassifier(SeriesClassifier):
+    """Builds `explain` on a subclass's `_contributions`."""
+
+    def explain(self, X: Any, *, return_base: bool = False) -> Any:
+        """Return each time point's contribution to the score of the predicted class, shaped like X.
+
+        Padding gets 0. `return_base` adds a value for each case that brings the total to that
+        class's `decision_function` (negated for the first of two classes).
+        """
+        points, lengths, scores = self._over_time(X, self._contributions)
+        shaped = self.input_.like(X, self.layout, points, lengths)
+        if not return_base:
+            return shaped
+        return shaped, scores - np.add.reduceat(points.sum(axis=0), lengths.cumsum() - lengths)
+
+    def _over_time(
+        self, X: Any, measure: Callable[[Series, Array, Runtime], Array]
+    ) -> tuple[Array, Array, Array]:
+        """Return a measure of all the points, and each case's length and best score."""
+        series, runtime = self._prepare_on_cpu(X)
+        points, scores = [], []
+        for _, chunk in series.chunks(runtime, "explaining", 1 << 15):
+            own = by_class(self._scores(chunk, runtime.quiet()))
+            points.append(measure(chunk, own.argmax(axis=1), runtime.quiet()))
+            scores.append(own.max(axis=1))
+        return np.hstack(points), series.lengths, np.concatenate(scores)
+
+    def _contributions(self, series: Series, codes: Array, runtime: Runtime) -> Array:
+        """Return (n_channels, all points end to end), for the given class of each case."""
+        raise NotImplementedError

@@ -36,21 +36,18 @@ class ViewPlan:
     @property
     def padding(self) -> int: ...
 
-def count_views(
-    series: Series, plan: ViewPlan, out: Array, weights: Array | None, n_threads: int, /
-) -> None: ...
-def pool_ink(
-    series: Series,
-    spectra: Series,
-    floors: Array,
-    slopes: Array,
-    gains: Array,
-    depth: int,
-    out: Array,
-    weights: Array | None,
-    n_threads: int,
-    /,
-) -> None: ...
+class Rows:
+    def write(self, out: Array, n_threads: int, /) -> None: ...
+    def dot(self, weights: Array, n_threads: int, /) -> Array: ...
+
+def sweep_rows(
+    rows: list[Rows], weights: list[Array], offsets: Array, case_weights: Array, n_threads: int, /
+) -> tuple[list[Array], Array]: ...
+def view_rows(series: Series, plan: ViewPlan, /) -> Rows: ...
+def spread_views(series: Series, plan: ViewPlan, terms: Array, n_threads: int, /) -> Array: ...
+def ink_rows(
+    series: Series, spectra: Series, floors: Array, slopes: Array, gains: Array, depth: int, /
+) -> Rows: ...
 
 class Keys: ...
 

@@ -1,18 +1,27 @@
 """The input layer: every estimator's X passes through here and leaves as a clean `Series`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from serigraph import _core
-from serigraph._arrays import Cases, Names, as_cases, name_order
+from serigraph._arrays import (
+    Cases,
+    Names,
+    as_cases,
+    name_order,
+    private_copy,
+    refuse_transposed,
+    shaped_like,
+)
 from serigraph._runtime import Runtime
-from serigraph._series import Series
-from serigraph._state import State
+from serigraph._series import Series, point_places
+from serigraph._state import Array, State
 
 _FIXED_LENGTH_SHARE = 0.9
-_TRANSPOSED_RATIO = 8
 
 
 class InputSpec(State):
@@ -27,15 +36,7 @@ class InputSpec(State):
     @classmethod
     def fit(cls, X: Any, layout: str | None, runtime: Runtime) -> tuple["InputSpec", Series]:
         cases = as_cases(X, layout)
-        is_named = not all(map(str.isdecimal, cases.channel_names or ()))
-        if layout is None and not is_named and not isinstance(cases.data, list):
-            _, n_channels, width = cases.data.shape
-            if n_channels >= _TRANSPOSED_RATIO * width:
-                raise ValueError(
-                    f"X has {cases.shape}, which reads as {n_channels} channels of {width} time "
-                    "points; X must be (n_cases, n_channels, n_timepoints). Pass "
-                    "layout='channels_last' if time comes first, or 'channels_first' if X is right"
-                )
+        refuse_transposed(cases, layout)
         series, width = _clean(cases, runtime)
         lengths, counts = np.unique(series.lengths, return_counts=True)
         is_fixed = counts.max() >= _FIXED_LENGTH_SHARE * len(series)
@@ -73,9 +74,26 @@ class InputSpec(State):
             )
         return series
 
+    def like(self, X: Any, layout: str | None, points: Array, lengths: Array) -> Any:
+        """Arrange a value for each point, (n_channels, all points), as X is. Padding gets 0."""
+        cases = as_cases(X, layout)
+        # Aligning the numbers of X's cells tells where each point came from.
+        if isinstance(cases.data, list):
+            out: Any = [np.zeros(case.shape) for case in cases.data]
+            order = self._align(replace(cases, data=np.arange(self.n_channels)[None])).data[0]
+            for case, part in zip(out, np.hsplit(points, lengths.cumsum()[:-1]), strict=True):
+                case[order, : part.shape[1]] = part
+        else:
+            out = np.zeros(cases.data.shape)
+            cells = np.arange(out[0].size).reshape(out[:1].shape)
+            cells = self._align(replace(cases, data=cells)).data[0]
+            owners, times = point_places(lengths)
+            out.reshape(len(out), -1)[owners, cells[:, times]] = points
+        return shaped_like(X, layout, out, cases)
+
     def _align(self, cases: Cases) -> Cases:
         data, names, columns = cases.data, cases.channel_names, cases.column_names
-        if names and self.channel_names and names != self.channel_names:
+        if names and self.channel_names and names != self.channel_names and self.n_channels > 1:
             order = name_order(names, self.channel_names, "X")
             data = [case[order] for case in data] if isinstance(data, list) else data[:, order]
         # Columns with other names are other times, but the same names in another order are not.
@@ -83,6 +101,23 @@ class InputSpec(State):
         if columns and wanted and columns != wanted and set(columns) == set(wanted):
             data = np.asarray(data)[..., name_order(columns, wanted, "X")]
         return replace(cases, data=data)
+
+
+class CaseError(ValueError):
+    """A fault in the values of one case: its number, and what is wrong."""
+
+    def __str__(self) -> str:
+        return "case {} {}".format(*self.args)
+
+
+@contextmanager
+def counting_from(places: int | Array) -> Iterator[None]:
+    """Report cases by their numbers in a larger input: from an offset, or one for each."""
+    try:
+        yield
+    except CaseError as error:
+        case, fault = error.args
+        raise CaseError(places + case if isinstance(places, int) else places[case], fault) from None
 
 
 def _clean(cases: Cases, runtime: Runtime) -> tuple[Series, int]:
@@ -93,21 +128,21 @@ def _clean(cases: Cases, runtime: Runtime) -> tuple[Series, int]:
     elif not isinstance(cases.data, np.ndarray):  # on a GPU, where it has been found finite
         return Series.from_array(cases.data), cases.data.shape[2]
     else:
-        series = Series.from_array(np.require(cases.data, requirements=["C", "A"]))
+        data = cases.data
+        is_readable = data.flags.c_contiguous and data.flags.aligned
+        series = Series.from_array(data if is_readable else private_copy(data, data.dtype))
     width = int(series.lengths.max())
     lengths, faults = _core.scan_series(series, runtime.n_threads)
     series = replace(series, lengths=lengths)
     worst = faults.max()
     if worst == _core.INFINITY:
-        raise ValueError(
-            f"case {faults.argmax()} contains infinity; replace it with a number, or with NaN to "
-            "have it interpolated"
+        raise CaseError(
+            faults.argmax(),
+            "contains infinity; replace it with a number, or with NaN to have it interpolated",
         )
     if worst == _core.EMPTY_CHANNEL:
-        raise ValueError(
-            f"case {faults.argmax()} has a channel that is all NaN; fill it or drop the case"
-        )
+        raise CaseError(faults.argmax(), "has a channel that is all NaN; fill it or drop the case")
     if worst == _core.GAP:
-        series = replace(series, values=series.values.copy())
+        series = replace(series, values=private_copy(series.values, series.values.dtype))
         _core.fill_gaps(series[faults == _core.GAP], runtime.n_threads)
     return series, width

@@ -77,6 +77,16 @@ class Labels:
         tests = [order[fold::n_folds] for fold in range(min(n_folds, len(order)))]
         return [(np.delete(np.arange(len(self)), test), test) for test in tests]
 
+    def split(self, rng: np.random.Generator, share: float) -> tuple[Array, Array]:
+        """Return training and test cases, with `share` of each class, but never all, tested."""
+        order, counts = self._shuffled_by_class(rng), np.bincount(self.codes)
+        n_tested = np.minimum(np.round(counts * share), counts - 1)
+        if share and not n_tested.any():
+            n_tested[counts.argmax()] = counts.max() > 1
+        rank = np.arange(len(self)) - (counts.cumsum() - counts).repeat(counts)
+        is_tested = rank < n_tested.repeat(counts)
+        return np.sort(order[~is_tested]), np.sort(order[is_tested])
+
     def _has_classmate(self) -> Array:
         return np.bincount(self.codes)[self.codes] > 1
 

@@ -50,7 +50,14 @@ _SIZE = _integer(1, 2**24) | Rule(
 )
 # Past this, libsvm may never converge on cases that contradict each other.
 _C = Rule(lambda v: _is_number(v) and 0 < v <= 1e9, "a positive number up to 1e9")
+_AMOUNT = Rule(_is_number, "a non-negative number")
+_SHARE = Rule(lambda v: _is_number(v) and v < 1, "a number from 0 to below 1")
+_COUNT = _integer(1, 2**31)
+_UNITS = _integer(1, 4096)
 _SIDES = _several(_integer(1, 2**14))
+_IMAGE_SIZE = Rule(
+    lambda v: _SIDES.allows(v) and len(v) == 2, "(height, width), each from 1 to 16384"
+)
 
 
 def _object(method: str, wanted: str) -> Rule:
@@ -64,7 +71,7 @@ RULES: dict[str, Rule] = {
     "any_length": _FLAG,
     "bigrams": _FLAG,
     "binning": _one_of("quantile", "uniform", "normal", "entropy"),
-    "chi2_threshold": _NONE | Rule(_is_number, "a non-negative number"),
+    "chi2_threshold": _NONE | _AMOUNT,
     "class_weight": _one_of(None, "balanced")
     | Rule(
         lambda v: isinstance(v, dict) and all(map(_is_number, v.values())),
@@ -72,7 +79,7 @@ RULES: dict[str, Rule] = {
     ),
     "classifier": _one_of("ridge", "forest", "vs", "kmeans")
     | _object("fit", "a scikit-learn classifier"),
-    "device": _one_of(None, "cpu", "cuda")
+    "device": _one_of(None, "auto", "cpu", "cuda")
     | Rule(lambda v: isinstance(v, str) and bool(re.fullmatch(r"cuda:\d+", v)), "'cuda:N'"),
     "dilation": _integer(1, 2**24),
     "dilations": _several(_integer(1, 2**24)),
@@ -96,9 +103,7 @@ RULES: dict[str, Rule] = {
     | _integer(0, 2**32 - 1)
     | Rule(lambda v: isinstance(v, np.random.RandomState), "a RandomState"),
     "scale": _one_of("series", "dataset"),
-    "size": Rule(
-        lambda v: _SIDES.allows(v) and len(v) == 2, "(height, width), each from 1 to 16384"
-    ),
+    "size": _IMAGE_SIZE,
     "sublinear_tf": _FLAG,
     "trend": _FLAG,
     "use_idf": _FLAG,
@@ -107,6 +112,45 @@ RULES: dict[str, Rule] = {
     "window_sizes": _several(_SIZE),
     "window_step": _SIZE,
     "word_length": _integer(1, 4096),
+    # Of `read`.
+    "decimal": _one_of(None, ".", ","),
+    "header": _NONE | _FLAG,
+    "separator": _NONE
+    | Rule(lambda v: isinstance(v, str) and len(v) == 1 and v not in '"\r\n', "one character"),
+    "split": _one_of(None, "train", "test"),
+    "table": _one_of(None, "wide", "long"),
+    # Of the neural classifiers alone.
+    "architecture": _one_of(
+        "lstm-cnn", "lstm-attention", "lstm-attention-cnn", "lstm-attention-cnn2", "transformer"
+    ),
+    "attention": _FLAG,
+    "augmentation": Rule(lambda v: _is_number(v) and v <= 10, "a number from 0 to 10"),
+    "batch_norm": _FLAG,
+    "batch_norm_momentum": _SHARE,
+    "batch_size": _integer(2, 2**31),
+    "dense_units": _UNITS,
+    "dropout": _SHARE,
+    "early_stopping": _FLAG,
+    "embedding_size": _UNITS,
+    "filters": _several(_UNITS),
+    "fusion_units": _UNITS,
+    "image_size": _IMAGE_SIZE,
+    "kernel_sizes": _several(_integer(1, 64)),
+    "label_smoothing": _SHARE,
+    "learning_rate": Rule(lambda v: _is_number(v) and v > 0, "a positive number"),
+    "lstm_units": _several(_UNITS),
+    "max_epochs": _NONE | _COUNT,
+    "monitor": _one_of("loss", "accuracy"),
+    "n_differences": _integer(0, 3),
+    "patch_overlap": _integer(1, 64),
+    "patch_size": _NONE | _integer(1, 2**16),
+    "patience": _COUNT,
+    "plateau_epochs": _NONE | _COUNT,
+    "pool_size": _NONE | _UNITS,
+    "strides": _several(_integer(1, 64)),
+    "units": _UNITS,
+    "validation_fraction": _SHARE,
+    "weight_decay": _AMOUNT,
 }
 
 

@@ -75,6 +75,8 @@ class Runtime:
         n_jobs = n_jobs or 1
         n_threads = int(n_jobs if n_jobs > 0 else max(usable_cores() + 1 + n_jobs, 1))
         home = cuda.location(X)
+        if device == "auto":
+            device = home or ("cuda" if cuda.is_usable() else "cpu")
         device = home if home and device in (None, "cuda") else device
         if device in (None, "cpu"):
             return cls(n_threads, verbose)
@@ -120,11 +122,15 @@ def without_openmp() -> AbstractContextManager[Any]:
     return _thread_pools().limit(limits=1, user_api="openmp")
 
 
+def machine_memory() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+
+
 def announce_matrix(n_rows: int, n_columns: int, remedy: str) -> None:
     """Say how large a float64 kernel matrix will be, if that matters, before it is allocated."""
     size = 8 * n_rows * n_columns
     message = f"the {n_rows:,} by {n_columns:,} kernel matrix needs {size / 1e9:.1f} GB"
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    memory = machine_memory()
     if size > memory:
         raise MemoryError(f"{message}, and this machine has {memory / 1e9:.1f} GB; {remedy}")
     if size > _LARGE_MATRIX_BYTES:

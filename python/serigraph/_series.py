@@ -68,6 +68,10 @@ class Series:
         joined = self.values[times + np.arange(self.n_channels)[:, None] * self.channel_stride]
         return replace(self, values=joined.ravel(), starts=starts, channel_stride=len(times))
 
+    def points(self) -> tuple[Array, Array]:
+        """Return the case and the time of each point, with the cases end to end."""
+        return point_places(self.lengths)
+
     def signal_lengths(self, order: int) -> Array:
         return np.maximum(self.lengths - order, 0)
 
@@ -94,6 +98,11 @@ class Series:
         for start in runtime.track(starts, len(starts), label):
             cases = slice(start, start + size)
             yield cases, self[cases]
+
+
+def point_places(lengths: Array) -> tuple[Array, Array]:
+    owners = np.arange(len(lengths)).repeat(lengths)
+    return owners, np.arange(len(owners)) - (lengths.cumsum() - lengths)[owners]
 
 
 class Scaling(State):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from serigraph._base import SeriesClassifier
+from serigraph._base import ExplainedClassifier
 from serigraph._labels import Labels
 from serigraph._options import make_rng
 from serigraph._runtime import Runtime
@@ -12,6 +12,7 @@ from serigraph._series import Series
 from serigraph._state import Array
 from serigraph.features.fused import FusedFeatures
 from serigraph.heads.ridge import RidgeGrid, RidgeHead
+from serigraph.heads.sweeps import Remote
 
 _GRID = RidgeGrid(
     penalties=tuple(np.logspace(-4, 1, 11).tolist()),
@@ -19,7 +20,7 @@ _GRID = RidgeGrid(
 )
 
 
-class SerigraphClassifier(SeriesClassifier):
+class SerigraphClassifier(ExplainedClassifier):
     """Dilated SFA words fused with pooled area graphs, under one ridge head.
 
     Parameters
@@ -68,17 +69,17 @@ class SerigraphClassifier(SeriesClassifier):
     ) -> None:
         self._store(locals())
 
-    def _fit_labels(self, series: Series, labels: Labels, runtime: Runtime) -> dict[str, Any]:
+    def _fit_labels(
+        self, series: Series, labels: Labels, runtime: Runtime, remote: Remote | None = None
+    ) -> dict[str, Any]:
         rng = make_rng(self.random_state)
         features = FusedFeatures.fit(series, self.n_views, rng, runtime)
-        head = RidgeHead.fit(
-            lambda cases, runtime: features.rows(series[cases], runtime),
-            labels,
-            _GRID,
-            rng,
-            runtime,
-        )
+        sweeper = remote(features) if remote else None
+        head = RidgeHead.fit(features, series, labels, _GRID, rng, runtime, sweeper)
         return {"features_": features, "head_": head}
 
     def _scores(self, series: Series, runtime: Runtime) -> Array:
         return self.features_.dot(series, self.head_.weights, runtime) + self.head_.intercepts
+
+    def _contributions(self, series: Series, codes: Array, runtime: Runtime) -> Array:
+        return self.features_.explain(series, self.head_, codes, runtime)

@@ -98,8 +98,8 @@ class ScaleBossGraphClassifier(SeriesClassifier):
         kernel = kernel.select(head.support) if self.kernel is None else kernel
         return {"sfa_": sfa, "kernel_": kernel, "head_": head}
 
-    def _features_use_labels(self) -> bool:
-        return SfaOptions.of(self).needs_labels
+    def _n_calibration_refits(self, n_cases: int) -> int:
+        return 5 * SfaOptions.of(self).needs_labels
 
     def _scores(self, series: Series, runtime: Runtime) -> Array:
         size = max(16, _KERNEL_VALUES // (len(self.head_.support) + len(self.classes_) ** 2))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+import serigraph
 from serigraph._base import SeriesClassifier
 from serigraph.classifiers.default import SerigraphClassifier
 from serigraph.classifiers.graph import ScaleBossGraphClassifier
@@ -27,6 +28,10 @@ _SBMR = re.compile(
     rf"sbmr(?:-mv)?-(ridge-cv|rf)-w({'|'.join(_WINDOWS)})-(trend|notrend)"
     rf"-d({'|'.join(_DILATIONS)})-(ug|bg)(?:-(bag|stack))?(-chi)?"
 )
+_NETWORK_FORM = "{LSTM-CNN[-no-bn]|LSTM-attention[-cnn|-cnn2]|transformer|GCN}[-epN][-bag|-stack]"
+_NETWORK = re.compile(
+    r"(lstm-cnn(?:-no-bn)?|lstm-attention(?:-cnn2?)?|transformer|gcn)(?:-ep(\d+))?(?:-(bag|stack))?"
+)
 
 
 def _plain_bag(**options: Any) -> ScaleBossClassifier:
@@ -41,6 +46,11 @@ _NAMED: dict[str, Callable[[], SeriesClassifier]] = {
     "BOSS-VS": lambda: _plain_bag(classifier="vs", numerosity_reduction=True),
     "MB-K-BOSS-VS": lambda: _plain_bag(classifier="kmeans", numerosity_reduction=True),
     "SCALE-BOSS-GRAPH": ScaleBossGraphClassifier,
+    "TSC-FF": lambda: serigraph.nn.TSCFFClassifier(),
+    "LSTM-A": lambda: serigraph.nn.LSTMAClassifier(),
+    "CNN-A": lambda: serigraph.nn.CNNAClassifier(),
+    "LSTM": lambda: serigraph.nn.LSTMAClassifier(attention=False),
+    "CNN": lambda: serigraph.nn.CNNAClassifier(attention=False),
 }
 
 
@@ -53,11 +63,24 @@ def make_classifier(name: str, /, **params: Any) -> SeriesClassifier:
     for known, build in _NAMED.items():
         if name.lower() == known.lower():
             return build().set_params(**params)
-    if not (match := _SBMR.fullmatch(name.lower())):
-        raise ValueError(
-            f"there is no model named {name!r}; use {', '.join(_NAMED)} or {_SBMR_FORM}"
-        )
-    head, windows, trend, dilations, grams, merge, chi = match.groups()
+    for pattern, configure in ((_SBMR, _sbmr), (_NETWORK, _network)):
+        if match := pattern.fullmatch(name.lower()):
+            return configure(*match.groups()).set_params(**params)
+    raise ValueError(
+        f"there is no model named {name!r}; use {', '.join(_NAMED)}, "
+        f"{_SBMR_FORM} or {_NETWORK_FORM}"
+    )
+
+
+def _sbmr(
+    head: str,
+    windows: str,
+    trend: str,
+    dilations: str,
+    grams: str,
+    merge: str | None,
+    chi: str | None,
+) -> SeriesClassifier:
     return _plain_bag(
         classifier="forest" if head == "rf" else "ridge",
         window_sizes=_WINDOWS[windows][0],
@@ -70,4 +93,17 @@ def make_classifier(name: str, /, **params: Any) -> SeriesClassifier:
         sublinear_tf=True,
         chi2_threshold=2.0 if chi else None,
         binning="uniform",
-    ).set_params(**params)
+    )
+
+
+def _network(architecture: str, epochs: str | None, merge: str | None) -> SeriesClassifier:
+    options: dict[str, Any] = {
+        "max_epochs": int(epochs) if epochs else None,
+        "merge": merge or "stack",
+    }
+    if architecture == "gcn":
+        return serigraph.nn.GCNClassifier(**options)
+    plain = architecture.removesuffix("-no-bn")
+    return serigraph.nn.WordSequenceClassifier(
+        architecture=plain, batch_norm=plain == architecture, **options
+    )

@@ -8,24 +8,27 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from serigraph._base import SeriesClassifier
+from serigraph._base import ExplainedClassifier
 from serigraph._labels import Labels
 from serigraph._options import make_rng
 from serigraph._runtime import Runtime
 from serigraph._series import Series
 from serigraph._state import Array
 from serigraph.features.bag import Bag, BagOptions
+from serigraph.features.bag_terms import explain_bag
+from serigraph.heads.calibration import by_class
 from serigraph.heads.centres import CentreHead, class_vectors, kmeans_centres
 from serigraph.heads.forest import ForestHead
 from serigraph.heads.ridge import RidgeGrid, RidgeHead
 from serigraph.heads.supplied import SuppliedHead
+from serigraph.heads.sweeps import Remote
 
 _GRID = RidgeGrid(penalties=tuple(np.logspace(-1, 5, 10).tolist()))
 # With more terms than cases, the best penalty for a sample is too small for the whole.
 _WIDE_GRID = replace(_GRID, max_exact_cases=4000)
 
 
-class ScaleBossClassifier(SeriesClassifier):
+class ScaleBossClassifier(ExplainedClassifier):
     """SCALE-BOSS, SCALE-BOSS-MR and SCALE-BOSS-MR-MV: `BagOfWords` under a head.
 
     `make_classifier` builds the paper's configurations by name. The defaults here are more
@@ -89,22 +92,27 @@ class ScaleBossClassifier(SeriesClassifier):
     ) -> None:
         self._store(locals())
 
-    def _fit_labels(self, series: Series, labels: Labels, runtime: Runtime) -> dict[str, Any]:
+    def _fit_labels(
+        self, series: Series, labels: Labels, runtime: Runtime, remote: Remote | None = None
+    ) -> dict[str, Any]:
         rng = make_rng(self.random_state)
         bag = Bag.fit(series, labels, BagOptions.of(self), rng, runtime, shrink=True)
-        return {"bag_": bag, "head_": self._fit_head(bag, series, labels, rng, runtime)}
+        if self.classifier != "ridge":
+            return {"bag_": bag, "head_": self._fit_head(bag, series, labels, rng, runtime)}
+        grid = _WIDE_GRID if len(bag.vocabulary) > len(series) else _GRID
+        head = RidgeHead.fit(
+            bag, series, labels, grid, rng, runtime, remote(bag) if remote else None
+        )
+        return {"bag_": bag, "head_": head}
 
-    def _features_use_labels(self) -> bool:
-        return BagOptions.of(self).needs_labels and not hasattr(self.classifier, "predict_proba")
+    def _n_calibration_refits(self, n_cases: int) -> int:
+        return (
+            0 if hasattr(self.classifier, "predict_proba") else 5 * BagOptions.of(self).needs_labels
+        )
 
     def _fit_head(
         self, bag: Bag, series: Series, labels: Labels, rng: np.random.Generator, runtime: Runtime
     ) -> Any:
-        if self.classifier == "ridge":
-            grid = _WIDE_GRID if len(bag.vocabulary) > len(series) else _GRID
-            return RidgeHead.fit(
-                lambda cases, run: [bag.transform(series[cases], run)], labels, grid, rng, runtime
-            )
         X, seed = bag.transform(series, runtime), int(rng.integers(2**31))
         match self.classifier:
             case "forest":
@@ -118,6 +126,18 @@ class ScaleBossClassifier(SeriesClassifier):
 
     def _scores(self, series: Series, runtime: Runtime) -> Array:
         return self.head_.scores(self.bag_.transform(series, runtime.quiet()), runtime)
+
+    def _contributions(self, series: Series, codes: Array, runtime: Runtime) -> Array:
+        head = self.head_
+        if isinstance(head, RidgeHead):
+            weights = head.weights[0]
+        elif isinstance(head, SuppliedHead) and hasattr(head.model, "coef_"):
+            weights = head.weights()
+        else:
+            raise ValueError(
+                "explain needs a linear head: classifier='ridge', or one of yours with coef_"
+            )
+        return explain_bag(self.bag_, series, by_class(weights.T).T, codes, runtime)
 
     def _supplied(self, X: Any, answer: Callable[[csr_matrix], Array]) -> Array:
         return self._by_chunk(X, lambda chunk, run: answer(self.bag_.transform(chunk, run.quiet())))

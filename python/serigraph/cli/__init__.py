@@ -1,11 +1,30 @@
 """The `serigraph` command."""
 
 import os
+import signal
 import sys
 
 import click
 
-from serigraph.cli.commands import serigraph
+from serigraph.cli.basics import fit, info
+from serigraph.cli.evaluate import demo, evaluate
+from serigraph.cli.featurize import featurize
+from serigraph.cli.predict import explain, predict
+
+
+@click.group(
+    commands=[demo, evaluate, explain, featurize, fit, info, predict],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="serigraph")
+def serigraph() -> None:
+    """Classify time series in CSV, Parquet, .ts, UCR .tsv, ARFF, .npy or .npz files."""
+
+
+def run() -> int:
+    """The program. A polite kill unwinds the stack, which removes any unfinished file."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    return main()
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -22,7 +41,14 @@ def main(arguments: list[str] | None = None) -> int:
         # The reader has gone, as `head` does; Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (click.ClickException, MemoryError, OSError, RuntimeError, ValueError) as error:
+    except (
+        click.ClickException,
+        MemoryError,
+        ModuleNotFoundError,
+        OSError,
+        RuntimeError,
+        ValueError,
+    ) as error:
         if isinstance(error, RuntimeError) and "CUDA" not in str(error):
             raise
         click.echo(f"serigraph: error: {' '.join(_describe(error).split())}", err=True)

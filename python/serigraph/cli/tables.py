@@ -1,22 +1,77 @@
-"""CSV that a spreadsheet can open safely."""
+"""What the commands print: tables, CSV that a spreadsheet can open safely, and progress."""
 
 import csv
 import io
+import json
 import re
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import click
+
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
-def to_csv(rows: Iterable[Iterable[Any]]) -> bytes:
+def report(values: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps(values))
+        return
+    width = max(map(len, values))
+    for key, value in values.items():
+        click.echo(f"{key:{width}}  {_shown(value)}")
+
+
+def aligned(rows: Sequence[Sequence[Any]]) -> str:
+    """Set the first column to the left, and the others to the right."""
+    texts = [list(map(_shown, row)) for row in rows]
+    first, *others = (max(map(len, column)) for column in zip(*texts, strict=True))
+    return "\n".join("  ".join([r[0].ljust(first), *map(str.rjust, r[1:], others)]) for r in texts)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return " ".join(map(_shown, value))
+    return f"{value:.4f}" if isinstance(value, float) else str(value)
+
+
+def to_csv(columns: dict[str, Any], with_header: bool) -> bytes:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_as_text, row) for row in rows)
+    writer = csv.writer(text, lineterminator="\n")
+    if with_header:
+        writer.writerow(map(_as_text, columns))
+    lists = (
+        c.tolist() if c.dtype.kind in "biuf" else map(_as_text, c.tolist())
+        for c in columns.values()
+    )
+    writer.writerows(zip(*lists, strict=True))
     return text.getvalue().encode()
 
 
 def _as_text(value: Any) -> Any:
     """Mark with an apostrophe what a spreadsheet would run as a formula."""
-    if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")):
+    if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
         return value if _NUMBER.fullmatch(value) else f"'{value}"
     return value
+
+
+def throughput(
+    results: Iterable[tuple[Any, Any]], total: int | None, label: str, summary: bool = False
+) -> Iterator[tuple[Any, Any]]:
+    """Pass on chunks with their answers, showing cases a second if standard error is a terminal."""
+    from tqdm import tqdm
+
+    start, n_cases = time.perf_counter(), 0
+    bar = tqdm(
+        desc=label, total=total, unit=" cases", unit_scale=True, delay=1, leave=False, disable=None
+    )
+    with bar:
+        for records, answer in results:
+            yield records, answer
+            bar.update(len(records))
+            n_cases += len(records)
+    if total not in (None, n_cases):
+        raise ValueError("the file changed while it was being read")
+    if summary:
+        click.echo(f"{label}: {n_cases / (time.perf_counter() - start):,.0f} cases/s", err=True)

@@ -1,6 +1,7 @@
 """The GPU backend. Nothing here loads torch or CUDA until a GPU is asked for."""
 
 import sys
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -26,6 +27,14 @@ def location(X: Any) -> str | None:
 
 def on_host(array: Any) -> Any:
     return array.cpu() if hasattr(array, "cpu") else array
+
+
+@cache
+def is_usable() -> bool:
+    try:
+        return bool(open_gpu("cuda"))
+    except ValueError:
+        return False
 
 
 def open_gpu(device: str) -> "Gpu":

@@ -1,5 +1,6 @@
 """Term frequencies of SFA words over several views."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -80,6 +81,31 @@ class Bag(State):
         chunks = series.chunks(runtime, "words", self._chunk_values)
         parts = [self._frequencies(chunk, runtime) for _, chunk in chunks]
         return parts[0] if len(parts) == 1 else vstack(parts, format="csr")
+
+    def rows(self, series: Series, runtime: Runtime) -> list[csr_matrix]:
+        return [self.transform(series, runtime)]
+
+    def sweep(
+        self,
+        series: Series,
+        weights: list[Array],
+        offsets: Array,
+        case_weights: Array,
+        runtime: Runtime,
+    ) -> tuple[list[Array], Array]:
+        """See `heads.sweeps.Features`. SciPy multiplies on one core, so threads take parts."""
+        by_term = np.ascontiguousarray(weights[0].T)
+        alone = replace(runtime, n_threads=1)
+
+        def part(cases: Array) -> tuple[Array, Array]:
+            rows = self.transform(series[cases], alone)
+            errors = rows @ by_term + offsets[cases]
+            return rows.T @ (errors * case_weights[cases, None]), errors
+
+        parts = np.array_split(np.arange(len(series)), min(runtime.n_threads, len(series)))
+        with ThreadPoolExecutor(1 if runtime.gpu else len(parts)) as pool:
+            gradients, errors = zip(*pool.map(part, parts), strict=True)
+        return [np.sum(gradients, axis=0).T], np.concatenate(errors)
 
     def names(self) -> list[str]:
         n_channels = len(self.sfa.constants)

@@ -4,11 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from serigraph import _core
 from serigraph._runtime import Runtime
 from serigraph._series import Scaling, Series
 from serigraph._state import Array, State
 from serigraph.features.ink import InkGrid
 from serigraph.features.views import Views
+from serigraph.heads.calibration import by_class
+from serigraph.heads.ridge import RidgeHead
+from serigraph.heads.sweeps import sweep_blocks
 
 _DEFAULT_VIEWS = 256
 # About a fifth of a view's usual variance, which suits a model that weighs all columns alike.
@@ -50,7 +54,7 @@ class FusedFeatures(State):
     def _write_blocks(self, series: Series, outs: list[Array], runtime: Runtime) -> list[Array]:
         for cases, chunk in self.scaling.apply(series).chunks(runtime, "features"):
             for block, out in zip(self.blocks, outs, strict=True):
-                block.write(chunk, out[cases], runtime)
+                block.rows(chunk, runtime).write(out[cases], runtime.n_threads)
         return outs
 
     def rows(self, series: Series, runtime: Runtime) -> list[Array]:
@@ -68,8 +72,35 @@ class FusedFeatures(State):
         if runtime.gpu:
             return runtime.gpu.dot(self, series, weights, runtime)
         scores = np.zeros((len(series), len(weights[0])))
-        part = np.empty(scores.shape, np.float32)
         for block, block_weights in zip(self.blocks, weights, strict=True):
             if block_weights.size:
-                scores += block.write(series, part, runtime, block_weights)
+                scores += block.rows(series, runtime).dot(block_weights, runtime.n_threads)
         return scores
+
+    def sweep(
+        self,
+        series: Series,
+        weights: list[Array],
+        offsets: Array,
+        case_weights: Array,
+        runtime: Runtime,
+    ) -> tuple[list[Array], Array]:
+        """See `heads.iterative.Features`."""
+        if runtime.gpu:
+            return sweep_blocks(self, series, weights, offsets, case_weights, runtime)
+        series = self.scaling.apply(series)
+        used = [number for number, matrix in enumerate(weights) if matrix.size]
+        sources = [self.blocks[number].rows(series, runtime) for number in used]
+        found, errors = _core.sweep_rows(
+            sources, [weights[n] for n in used], offsets, case_weights, runtime.n_threads
+        )
+        return [found.pop(0) if matrix.size else matrix for matrix in weights], errors
+
+    def explain(self, series: Series, head: RidgeHead, codes: Array, runtime: Runtime) -> Array:
+        """Return what each point adds to the score of its case's class, (n_channels, n_points)."""
+        points = np.zeros((series.n_channels, series.lengths.sum()))
+        for number, rows in enumerate(self.rows(series, runtime)):
+            if head.weights[number].size:
+                terms = (rows - head.shift(number)) * by_class(head.weights[number].T).T[codes]
+                points += self.blocks[number].spread(self.scaling.apply(series), terms, runtime)
+        return points

@@ -9,6 +9,7 @@ from serigraph import _core
 from serigraph._runtime import Runtime
 from serigraph._series import Series
 from serigraph._state import Array, State
+from serigraph.features.spreading import spread_slices
 
 _SIGNALS = ("raw", "trend", "curve", "spectrum")
 _MAX_FEATURES = 32768  # many channels get coarser intervals, to stay near this
@@ -42,7 +43,8 @@ class InkGrid(State):
         plain = cls(depth, edges[..., :-1].copy(), slopes, np.ones(shape, np.float32))
 
         ink = np.empty((len(sample), plain.n_features), np.float32)
-        deviations = plain._pool(sample, spectra, ink, runtime, None).std(axis=0).reshape(shape)
+        plain._rows(sample, spectra).write(ink, runtime.n_threads)
+        deviations = ink.std(axis=0).reshape(shape)
         if not deviations.any():
             return plain
         gains = 1 / (deviations + deviations.mean() * 0.5)
@@ -53,18 +55,21 @@ class InkGrid(State):
     def n_features(self) -> int:
         return self.gains.size
 
-    def write(
-        self, series: Series, out: Array, runtime: Runtime, weights: Array | None = None
-    ) -> Array:
-        """Fill `out` with the features, or with their dot products with each row of `weights`."""
-        return self._pool(series, _spectra(series, runtime), out, runtime, weights)
+    def rows(self, series: Series, runtime: Runtime) -> "_core.Rows":
+        return self._rows(series, _spectra(series, runtime))
 
-    def _pool(
-        self, series: Series, spectra: Series, out: Array, runtime: Runtime, weights: Array | None
-    ) -> Array:
-        grid = (self.floors, self.slopes, self.gains, self.depth)
-        _core.pool_ink(series, spectra, *grid, out, weights, runtime.n_threads)
-        return out
+    def _rows(self, series: Series, spectra: Series) -> "_core.Rows":
+        return _core.ink_rows(series, spectra, self.floors, self.slopes, self.gains, self.depth)
+
+    def spread(self, series: Series, terms: Array, runtime: Runtime) -> Array:
+        """Share out a value for each case and cell over its interval, or all of a spectrum's."""
+        by_interval = terms.reshape(len(series), *self.gains.shape).sum(axis=-1, dtype=float)
+        in_time = by_interval[:, :, :-1].sum(axis=2)
+        in_time[..., -1] += by_interval[:, :, -1].sum(axis=2)
+        edges, n_slices = np.array(_intervals(self.depth)), 2 << self.depth
+        middles = (np.arange(n_slices) + 0.5) / n_slices
+        covers = (edges[:, :1] < middles) & (middles < edges[:, 1:])
+        return spread_slices(in_time @ (covers / covers.sum(axis=1, keepdims=True)), series.lengths)
 
     def names(self) -> list[str]:
         return [

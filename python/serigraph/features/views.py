@@ -64,12 +64,12 @@ class Views(State):
     def plan(self) -> "_core.ViewPlan":
         return _core.ViewPlan(*self.__getstate__().values())
 
-    def write(
-        self, series: Series, out: Array, runtime: Runtime, weights: Array | None = None
-    ) -> Array:
-        """Fill `out` with the features, or with their dot products with each row of `weights`."""
-        _core.count_views(series, self.plan, out, weights, runtime.n_threads)
-        return out
+    def rows(self, series: Series, runtime: Runtime) -> "_core.Rows":
+        return _core.view_rows(series, self.plan)
+
+    def spread(self, series: Series, terms: Array, runtime: Runtime) -> Array:
+        """Share out a value for each case and word among the points of the word's windows."""
+        return _core.spread_views(series, self.plan, terms, runtime.n_threads)
 
     def names(self) -> list[str]:
         return [

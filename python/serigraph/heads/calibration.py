@@ -16,7 +16,7 @@ _MAX_SHARPENING = 8  # how far the fitted temperature may fall below the default
 
 
 def probabilities(scores: Array, temperature: float) -> Array:
-    logits = _by_class(scores) / temperature
+    logits = by_class(scores) / temperature
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
 
@@ -26,7 +26,7 @@ def fit_temperature(scores: Array, labels: Labels, default: float) -> float:
     usable = labels.testable_weights() > 0
     if usable.sum() < _MIN_CASES:
         return default
-    labels, scores = labels[usable], _by_class(scores[usable].astype(float))
+    labels, scores = labels[usable], by_class(scores[usable].astype(float))
     weights = labels.weights / labels.weights.sum()
     # One imagined case of unknown class keeps a perfect record from giving certainty.
     doubt = 1 / (len(labels) + 1)
@@ -51,7 +51,12 @@ def held_out(
 
 
 def cross_validated_temperature(
-    trial: Trial, labels: Labels, default: float, rng: np.random.Generator, max_cases: int = 3000
+    trial: Trial,
+    labels: Labels,
+    default: float,
+    rng: np.random.Generator,
+    max_cases: int = 3000,
+    max_refits: int = 5,
 ) -> float:
     """Calibrate a head that has no held-out scores of its own, on a bounded amount of refitting."""
     sample = labels.sample(rng, max_cases)
@@ -59,12 +64,12 @@ def cross_validated_temperature(
     sample = np.union1d(sample, np.unique(labels.codes, return_index=True)[1])
     folds = [(sample[train], sample[test]) for train, test in labels[sample].folds(rng)]
     # One fold of a full sample is enough; a smaller sample gives as many cases in several.
-    folds = folds[: ceil(max_cases / len(sample))]
+    folds = folds[: min(ceil(max_cases / len(sample)), max_refits)]
     return fit_temperature(*held_out(trial, labels, folds), default) if folds else default
 
 
 def best_class(scores: Array) -> Array:
-    return _by_class(scores).argmax(axis=1)
+    return by_class(scores).argmax(axis=1)
 
 
 def fold_two_classes(scores: Array) -> Array:
@@ -72,5 +77,6 @@ def fold_two_classes(scores: Array) -> Array:
     return (scores[:, 1:] - scores[:, :1]) / 2 if scores.shape[1] == 2 else scores
 
 
-def _by_class(scores: Array) -> Array:
+def by_class(scores: Array) -> Array:
+    """Undo `fold_two_classes`."""
     return np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores

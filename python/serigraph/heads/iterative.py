@@ -3,16 +3,18 @@
 A pass asks for the features again, a chunk at a time, so memory does not grow with the cases.
 """
 
+import os
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import lapack
 
 from serigraph._state import Array
-from serigraph.heads.blocks import Block
 from serigraph.heads.solvers import Problem, Solution, cholesky, square
+from serigraph.heads.sweeps import LocalSweeper, Sums
 
-_SKETCH_CASES = 3000
+_SKETCH_CASES = int(os.environ.get("SK", 3000))
 _MAX_PASSES = 50
 # A run stops when a pass gains less than this share of the remaining loss.
 _HELD_OUT_TOLERANCE = 5e-3
@@ -21,14 +23,12 @@ _TOLERANCE = 5e-4
 
 def solve_iterative(problem: Problem) -> Solution:
     system = _System(problem)
-    weights = problem.labels.weights
     # The probe joins late, which gives held-out scores and a warm start.
-    without_probe = weights.copy()
-    without_probe[problem.probe] = 0
-    zeros = np.zeros((system.targets.shape[1], system.ends[-1] + 1), np.float32)
-    rough = system.minimise(zeros, without_probe, _HELD_OUT_TOLERANCE)
-    held_out = system.scores(problem.blocks(problem.probe), rough)
-    solved = system.minimise(rough, weights, _TOLERANCE)
+    zeros = np.zeros((problem.labels[:1].signs().shape[1], system.ends[-1] + 1), np.float32)
+    rough = system.minimise(zeros, _HELD_OUT_TOLERANCE, without_probe=True)
+    blocks = zip(problem.blocks(problem.probe), system.split(rough), strict=True)
+    held_out = sum(block.dot(weights) for block, weights in blocks) + rough[:, -1]
+    solved = system.minimise(rough, _TOLERANCE, without_probe=False)
     return Solution(system.split(solved), solved[:, -1].astype(float), held_out)
 
 
@@ -37,9 +37,14 @@ class _System:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.targets = problem.labels.signs()
         self.ends = np.cumsum([len(shift) for shift in problem.shifts])
         self.roots = [float(np.sqrt(scale)) for scale in problem.scales]
+        probe = problem.labels[problem.probe]
+        # Adding the probe with negative weights takes it out.
+        removed = replace(probe, weights=-probe.weights)
+        self.removal = LocalSweeper(
+            problem.features, problem.series[problem.probe], removed, problem.runtime.quiet()
+        )
         self.precondition = self._preconditioner()
 
     def split(self, unknowns: Array) -> list[Array]:
@@ -47,30 +52,24 @@ class _System:
         parts = np.hsplit(unknowns, self.ends)
         return [part * root for part, root in zip(parts, self.roots, strict=False)]
 
-    def scores(self, blocks: list[Block], unknowns: Array) -> Array:
-        parts = zip(blocks, self.split(unknowns), strict=True)
-        return sum(block.dot(weights) for block, weights in parts) + unknowns[:, -1]
-
-    def combine(self, blocks: list[Block], factors: Array) -> Array:
-        parts = [block.combine(factors * r) for block, r in zip(blocks, self.roots, strict=True)]
-        return np.hstack([*parts, factors.sum(axis=0, dtype=np.float32)[:, None]])
-
-    def minimise(self, unknowns: Array, weights: Array, tolerance: float) -> Array:
-        steps = self._steps(unknowns, weights)
+    def minimise(self, unknowns: Array, tolerance: float, without_probe: bool) -> Array:
+        steps = self._steps(unknowns, without_probe)
         passes = range(_MAX_PASSES)
         for _ in self.problem.runtime.track(passes, len(passes), "ridge (may stop early)"):
             unknowns, gain, loss = next(steps)
+            if HOOK:
+                HOOK(self, unknowns, gain, loss)
             if gain <= tolerance * loss:
                 break
         return unknowns
 
-    def _steps(self, unknowns: Array, weights: Array) -> Iterator[tuple[Array, float, float]]:
-        gradient, loss = self._sweep(unknowns, weights, self.targets)
+    def _steps(self, unknowns: Array, without_probe: bool) -> Iterator[tuple[Array, float, float]]:
+        gradient, loss = self._sweep(unknowns, True, without_probe)
         residual = -gradient
         direction = self.precondition(residual)
         progress = _dots(residual, direction)
         while True:
-            curved, _ = self._sweep(direction, weights, np.zeros_like(self.targets))
+            curved, _ = self._sweep(direction, False, without_probe)
             step = _ratio(progress, _dots(direction, curved))
             unknowns = unknowns + step * direction
             gain = float((step * progress).sum())
@@ -81,38 +80,58 @@ class _System:
             progress, previous = _dots(residual, eased), progress
             direction = eased + _ratio(progress, previous) * direction
 
-    def _sweep(self, unknowns: Array, weights: Array, targets: Array) -> tuple[Array, float]:
+    def _sweep(
+        self, unknowns: Array, with_targets: bool, without_probe: bool
+    ) -> tuple[Array, float]:
         """One pass over the cases: half the gradient of the loss, and the loss."""
+        shifts, weights = self.problem.shifts, self.split(unknowns)
+        intercepts = unknowns[:, -1] - sum(map(_shifted, weights, shifts))
+        weights = [w if root else w[:, :0] for w, root in zip(weights, self.roots, strict=True)]
+        sweepers = [self.problem.sweeper, self.removal][: 1 + without_probe]
+        sums = Sums.total(*(sweep(weights, intercepts, with_targets) for sweep in sweepers))
+
         gradient = unknowns * np.float32(self.problem.penalty)
         gradient[:, -1] = 0
-        loss = float(_dots(gradient, unknowns).sum())
-        for cases in self.problem.chunks():
-            blocks = self.problem.blocks(cases)
-            errors = self.scores(blocks, unknowns) - targets[cases]
-            weighted = errors * weights[cases, None]
-            gradient += self.combine(blocks, weighted)
-            loss += float((weighted * errors).sum())
+        loss = float(_dots(gradient, unknowns).sum()) + sums.loss
+        gradient[:, -1] = sums.errors
+        parts = np.hsplit(gradient, self.ends)
+        for part, raw, shift, root in zip(parts, sums.gradients, shifts, self.roots, strict=False):
+            if root:
+                part += root * (raw - np.outer(sums.errors, shift))
         return gradient, loss
 
     def _preconditioner(self) -> Callable[[Array], Array]:
         """Invert the covariance of a sample, by Woodbury's identity."""
-        problem, n_cases = self.problem, len(self.targets)
+        problem, n_cases = self.problem, len(self.problem.sweeper)
         sample = problem.labels.sample(np.random.default_rng(0), _SKETCH_CASES)
         blocks = problem.blocks(sample)
         gram = square(len(sample))
         for block, scale in zip(blocks, problem.scales, strict=True):
             gram = block.add_gram(gram, scale)
         # What the sample misses still has variance, for which a part of its mean norm stands in.
-        shift = problem.penalty * len(sample) / n_cases + 0.5 * gram.trace() / len(sample)
+        shift = problem.penalty * len(sample) / n_cases + float(
+            os.environ.get("SF", 0.5)
+        ) * gram.trace() / len(sample)
         factor = cholesky(gram, np.full(len(sample), shift))
 
         def precondition(residual: Array) -> Array:
-            projected = self.scores(blocks, residual) - residual[:, -1]
-            eased = residual - self.combine(blocks, lapack.spotrs(factor, projected, lower=1)[0])
-            eased[:, -1] = residual[:, -1] * (shift / len(sample))
-            return eased
+            projected = sum(b.dot(w) for b, w in zip(blocks, self.split(residual), strict=True))
+            factors = lapack.spotrs(factor, projected, lower=1)[0]
+            parts = [
+                block.combine(factors * r) for block, r in zip(blocks, self.roots, strict=True)
+            ]
+            return np.c_[
+                residual[:, :-1] - np.hstack(parts), residual[:, -1] * (shift / len(sample))
+            ]
 
         return precondition
+
+
+HOOK = None
+
+
+def _shifted(weights: Array, shift: Array) -> Array:
+    return np.einsum("kf,f->k", weights, shift, dtype=float)
 
 
 def _dots(a: Array, b: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 from scipy.linalg import LinAlgError
@@ -16,13 +17,13 @@ from serigraph.heads.iterative import solve_iterative
 from serigraph.heads.solvers import (
     DualFit,
     Problem,
-    Rows,
     Solution,
     fit_gram,
     solve_dual,
     solve_primal,
     square,
 )
+from serigraph.heads.sweeps import Features, LocalSweeper, Sweeper
 
 _TUNING_CASES = 1000
 _MAX_DUAL_CASES = 10_000
@@ -48,24 +49,40 @@ class RidgeHead(State):
     temperature: float
     penalty: float
     block_weights: tuple[float, ...]
+    shifts: tuple[Array, ...] = ()  # near each feature's training mean; format 1 lacks them
 
     @classmethod
     def fit(
-        cls, rows: Rows, labels: Labels, grid: RidgeGrid, rng: np.random.Generator, runtime: Runtime
+        cls,
+        features: Features,
+        series: Any,
+        labels: Labels,
+        grid: RidgeGrid,
+        rng: np.random.Generator,
+        runtime: Runtime,
+        sweeper: Sweeper | None = None,
     ) -> "RidgeHead":
-        """Fit to the features that `rows` gives on demand; they need not all fit in memory."""
+        """Fit to features that need not all fit in memory.
+
+        With a `sweeper`, the series and labels are a sample of the cases that it passes over.
+        """
+        sweeper = sweeper or LocalSweeper(features, series, labels, runtime.quiet())
         probe = labels.sample(
             rng, _TUNING_CASES if len(labels) > grid.max_exact_cases else len(labels)
         )
-        blocks = [make_block(matrix, None, runtime) for matrix in rows(probe, runtime)]
+        blocks = [
+            make_block(matrix, None, runtime) for matrix in features.rows(series[probe], runtime)
+        ]
         shifts = [block.shift for block in blocks]
         with runtime.blas():
             penalty, block_weights, scales, fit = _tune(blocks, labels[probe], grid, runtime)
-            if len(probe) == len(labels):
+            if len(probe) == len(sweeper):
                 solution = fit.solution(blocks, scales)
             else:
                 del blocks
-                problem = Problem(rows, labels, shifts, scales, penalty, probe, runtime)
+                problem = Problem(
+                    features, series, labels, shifts, scales, penalty, probe, runtime, sweeper
+                )
                 solution, penalty = _solve(problem)
         intercepts = solution.intercepts - sum(
             np.einsum("kf,f->k", weights, shift, dtype=float)
@@ -77,6 +94,14 @@ class RidgeHead(State):
             fit_temperature(solution.held_out, labels[probe], _DEFAULT_TEMPERATURE),
             penalty,
             block_weights,
+            tuple(shift if s else shift[:0] for shift, s in zip(shifts, scales, strict=True)),
+        )
+
+    def shift(self, block: int) -> Array:
+        return (
+            self.shifts[block]
+            if self.shifts
+            else np.zeros(self.weights[block].shape[1], np.float32)
         )
 
     def scores(self, X: csr_matrix, runtime: Runtime) -> Array:
@@ -154,7 +179,9 @@ def _tune(
 def _solve(problem: Problem) -> tuple[Solution, float]:
     """Run the solver that suits the size, with a larger penalty if float32 needs one."""
     n_cases, n_features = len(problem.labels), sum(map(len, problem.shifts))
-    if n_features <= min(n_cases, _MAX_PRIMAL_FEATURES):
+    if len(problem.sweeper) > n_cases:
+        solver = solve_iterative
+    elif n_features <= min(n_cases, _MAX_PRIMAL_FEATURES):
         solver = solve_primal
     elif n_cases <= _MAX_DUAL_CASES:
         solver = solve_dual

@@ -7,7 +7,7 @@ A solver minimises, over cases i and blocks k,
 and gives held-out scores for a probe: a sample of the cases.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,25 +18,27 @@ from serigraph._labels import Labels
 from serigraph._runtime import Runtime
 from serigraph._state import Array
 from serigraph.heads.blocks import Block, make_block
-
-# Returns new matrices, one for each block, with the features of some cases.
-Rows = Callable[[slice | Array, Runtime], Sequence[Any]]
+from serigraph.heads.sweeps import Features, Sweeper
 
 _CHUNK_FLOATS = 1 << 24
 
 
 @dataclass(frozen=True)
 class Problem:
-    rows: Rows
+    features: Features
+    series: Any
     labels: Labels
     shifts: list[Array]
     scales: list[float]
     penalty: float
     probe: Array
     runtime: Runtime
+    sweeper: Sweeper  # over all the cases, of which `series` may be only a sample
 
     def blocks(self, cases: slice | Array, quiet: bool = True) -> list[Block]:
-        rows = self.rows(cases, self.runtime.quiet() if quiet else self.runtime)
+        rows = self.features.rows(
+            self.series[cases], self.runtime.quiet() if quiet else self.runtime
+        )
         return [make_block(*pair, self.runtime) for pair in zip(rows, self.shifts, strict=True)]
 
     def chunks(self) -> list[slice]:

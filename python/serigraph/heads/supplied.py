@@ -78,6 +78,13 @@ class SuppliedHead:
             return fold_two_classes(self.predict_proba(X))
         return fold_two_classes((self.predict(X)[:, None] == self.model.classes_).astype(float))
 
+    def weights(self) -> Array:
+        """Return a linear classifier's weights, a row a score."""
+        weights, n_classes = self.model.coef_, len(self.model.classes_)
+        if n_classes > 2 and hasattr(self.model, "decision_function_shape"):
+            raise ValueError("an SVC votes on pairs of classes, which is not linear; use LinearSVC")
+        return np.atleast_2d(weights.toarray() if hasattr(weights, "toarray") else weights)
+
     def _input(self, X: csr_matrix) -> Any:
         takes_sparse = (
             not hasattr(self.model, "__sklearn_tags__") or get_tags(self.model).input_tags.sparse

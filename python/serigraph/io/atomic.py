@@ -18,7 +18,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             yield file
         return
     target = Path(path).resolve()
-    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
+    partial = target.with_name(f"{target.name[:100]}.{secrets.token_hex(4)}.partial")
     try:
         with open(partial, "xb") as file:
             if target.exists():
@@ -28,6 +28,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         os.replace(partial, target)
     except OSError as error:
+        if error.filename not in (None, str(partial)) or error.errno is None:
+            raise
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         partial.unlink(missing_ok=True)

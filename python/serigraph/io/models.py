@@ -15,11 +15,19 @@ from serigraph._state import Array
 from serigraph.io.atomic import replacing
 from serigraph.io.tree import decode, encode
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Version 2 only adds classes, and fields that have defaults.
+_READABLE = ("1", "2")
 
 
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted Serigraph estimator to one file. An existing file survives any failure."""
+    content = to_bytes(estimator)
+    with replacing(path) as file:
+        file.write(content)
+
+
+def to_bytes(estimator: Any) -> bytes:
     if not isinstance(estimator, Estimator):
         raise ValueError(
             f"save takes a Serigraph estimator and then a path, not a {type(estimator).__name__}; "
@@ -35,8 +43,7 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
         "model": tree,
         "crc32": _checksum(tree, arrays),
     }
-    with replacing(path) as file:
-        file.write(safetensors.numpy.save(arrays, metadata))
+    return safetensors.numpy.save(arrays, metadata)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -56,12 +63,12 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise ValueError("an array holds NaN or infinity")
-        for kind in serigraph.__all__:  # importing an estimator registers its states
-            getattr(serigraph, kind)
         estimator = decode(json.loads(tree), arrays)
         estimator._check_state()
         estimator._leave_absent_gpu()
-    except (AttributeError, LookupError, MemoryError, RuntimeError, TypeError, ValueError) as error:
+    except ModuleNotFoundError:
+        raise
+    except Exception as error:  # wrong arrays can fail in any library
         raise ValueError(f"{path} does not hold a valid model: {error}") from None
     return estimator
 
@@ -69,10 +76,10 @@ def load(path: str | os.PathLike[str]) -> Any:
 def _check_format(path: str | os.PathLike[str], metadata: dict[str, str]) -> None:
     if metadata.get("format") != "serigraph":
         raise ValueError(f"{path} is a safetensors file, but not a Serigraph model")
-    if metadata.get("format_version") != str(FORMAT_VERSION):
+    if metadata.get("format_version") not in _READABLE:
         raise ValueError(
             f"{path} has format version {metadata.get('format_version')}, and this Serigraph reads "
-            f"version {FORMAT_VERSION}; upgrade Serigraph"
+            f"up to version {FORMAT_VERSION}; upgrade Serigraph"
         )
 
 

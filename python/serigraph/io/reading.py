@@ -1,53 +1,197 @@
-"""Reads a data file in any supported format."""
+"""Reads a data file in any supported format, whole or in chunks."""
 
 import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import chain
+from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from serigraph.io.text import Case, Lines
-from serigraph.io.ts import COMMENTS, parse_ts
-from serigraph.io.ucr import parse_ucr
+from serigraph._runtime import machine_memory
+from serigraph._state import Array
+from serigraph.io import arrays
+from serigraph.io.arff import arff_cases
+from serigraph.io.cases import parse_cases
+from serigraph.io.cells import parse_label
+from serigraph.io.delimited import read_delimited
+from serigraph.io.long import LongTable
+from serigraph.io.records import LineError, ReadOptions, Records
+from serigraph.io.roles import find_roles, usual_role
+from serigraph.io.text import line_by_line, read_lines
+from serigraph.io.ts import COMMENTS, ts_cases
+from serigraph.io.wide import wide_records
+
+PathLike = str | os.PathLike[str]
+
+_BINARY = {".npy": "npy", ".npz": "npz", ".parquet": "parquet", ".pq": "parquet"}
+_UNSUPPORTED = (".xlsx", ".xls", ".ods", ".gz", ".zip", ".bz2", ".xz", ".mat", ".h5", ".pkl")
+# What NumPy, zipfile and Arrow raise for a damaged file, and Python for an unknown encoding.
+_DAMAGE = (
+    *(EOFError, LookupError, OSError, RuntimeError, SyntaxError, TokenError),
+    *(pa.ArrowException, zipfile.BadZipFile, zlib.error),
+)
 
 
-def read(path: str | os.PathLike[str], *, return_metadata: bool = False) -> tuple[Any, ...]:
-    """Read a .ts file or a UCR table, and return `(X, y)`.
+def read(path: PathLike, *, return_metadata: bool = False, **options: Any) -> tuple[Any, ...]:
+    """Read a .ts, ARFF, CSV, TSV, Parquet, .npy or .npz file, and return `(X, y)`.
 
-    X is float64 of shape (n_cases, n_channels, n_timepoints), or a list of (n_channels,
-    n_timepoints) arrays if the lengths differ. Missing values are NaN. y holds the labels as
-    strings, or is None. `return_metadata` adds a dict of `ids`, `groups` and `channel_names`, each
-    None where the format has none.
+    X is (n_cases, n_channels, n_timepoints), or a list of (n_channels, n_timepoints) arrays if the
+    lengths differ. Missing values are NaN. y holds the labels as strings, or is None.
+    `return_metadata` adds a dict of `ids`, `groups` and `channel_names`, each None where the file
+    has none. Most files need no option; docs/files.md has the rules.
+
+    Parameters
+    ----------
+    label_column, id_column, time_column, channel_column, group_column : str or int
+        A name, a position from 0, "first", "last" or "none". `id_column` may be a list.
+    value_columns, ignore_columns : list
+        The only columns that hold samples, or those to leave out.
+    table : {"wide", "long"}
+        A row is a case, or a time point.
+    header : bool
+    separator, decimal, encoding : str
+    labels : path
+        A .npy or text file with a label for each case.
+    split : {"train", "test"}
+        For a .npz file with `X_train` and `X_test`.
+    layout : {"channels_first", "channels_last"}
+        Of a 3-D array in a .npy or .npz file.
     """
-    cases = _read_cases(path)
-    series = [_without_padding(case.values) for case in cases]
-    X = np.stack(series) if len({values.shape for values in series}) == 1 else series
-    y = None if cases[0].label is None else np.array([case.label for case in cases])
-    metadata = {"ids": None, "groups": None, "channel_names": None}
-    return (X, y, metadata) if return_metadata else (X, y)
+    records = read_whole(path, ReadOptions(**options))
+    metadata = {name: getattr(records, name) for name in ("ids", "groups", "channel_names")}
+    return (records.series, records.y, metadata)[: 3 if return_metadata else 2]
 
 
-def _read_cases(path: str | os.PathLike[str]) -> list[Case]:
-    suffix = os.path.splitext(path)[1].lower()
-    if suffix in (".csv", ".npy", ".npz", ".parquet", ".xlsx"):
-        raise ValueError(f"{path}: {suffix} files are not supported; use .ts or UCR .tsv")
-    # Stray bytes are kept apart from real text: harmless in a comment, an error anywhere else.
-    with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-        lines = Lines(file)
-        try:
-            rest = iter(lines)
-            first = next(rest, "")
-            is_ts = suffix == ".ts" or (suffix != ".tsv" and first.startswith(("@", *COMMENTS)))
-            cases = list((parse_ts if is_ts else parse_ucr)(chain([first], rest))) if first else []
-        except ValueError as error:
-            raise ValueError(f"{path}, line {lines.number}: {error}") from None
-    if not cases:
+def read_whole(path: PathLike, options: ReadOptions) -> Records:
+    """A file whose label column is wholly empty has no labels."""
+    records = Records.join(list(read_chunks(path, options, whole=True)))
+    if records.y is not None and (is_empty := records.y == "").any():
+        if not is_empty.all():
+            raise ValueError(
+                f"{path}: case {is_empty.argmax()} has no label; label it or remove it, or pass "
+                "label_column='none' (--label-column)"
+            )
+        return replace(records, y=None)
+    return records
+
+
+def read_chunks(path: PathLike, options: ReadOptions, whole: bool = False) -> Iterator[Records]:
+    """Yield the cases in order, a few megabytes at a time. `whole` means that all are kept."""
+    kind = _BINARY.get(Path(path).suffix.lower(), "text")
+    labels = None if options.labels is None else _read_labels(options.labels, options.encoding)
+    n_cases = 0
+    try:
+        if kind == "npz" or (whole and kind != "npy"):
+            _refuse_past_memory(path, kind)
+        for records in _chunks(path, kind, options, whole):
+            n_cases += len(records)
+            if labels is None:
+                yield records
+            elif n_cases <= len(labels):
+                yield replace(records, y=labels[n_cases - len(records) : n_cases])
+    except LineError as error:
+        place = "row" if kind == "parquet" else "line"
+        raise ValueError(f"{path}, {place} {error.number}: {error}") from None
+    except _DAMAGE as error:
+        if isinstance(error, OSError) and error.filename:
+            raise
+        raise ValueError(f"{path} cannot be read as {kind}: {error}") from None
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    if not n_cases:
         raise ValueError(f"{path} holds no cases")
-    return cases
+    if labels is not None and len(labels) != n_cases:
+        raise ValueError(
+            f"{path} has {n_cases} cases, but {options.labels} has {len(labels)} labels"
+        )
 
 
-def _without_padding(values: Any) -> Any:
-    if not np.isnan(values[0, -1]):
-        return values
-    present = np.flatnonzero(~np.isnan(values).all(axis=0))
-    return values[:, : present[-1] + 1] if len(present) else values
+def count_cases(path: PathLike, options: ReadOptions) -> int:
+    is_mapped = Path(path).suffix.lower() == ".npy"
+    return sum(map(len, read_chunks(path, options, whole=is_mapped)))
+
+
+def _chunks(path: PathLike, kind: str, options: ReadOptions, whole: bool) -> Iterator[Records]:
+    suffix = Path(path).suffix.lower()
+    if suffix in _UNSUPPORTED:
+        raise ValueError(f"{suffix} files are not supported; unpack it, or export it as CSV")
+    if kind == "npy":
+        return arrays.npy_records(path, options, whole)
+    if kind == "npz":
+        return arrays.npz_records(path, options)
+    if kind == "parquet":
+        from serigraph.io.parquet import read_parquet
+
+        def table() -> tuple[Any, Iterator[Any]]:
+            return read_parquet(path, options.decimal)
+
+        return _table(table(), table, options, False, whole)
+    blocks = read_lines(path, options.encoding)
+    if (first := next(blocks, None)) is None:
+        return iter(())
+    blocks = chain([first], blocks)
+    stripped = map(str.strip, first.texts)
+    tag = next((text for text in stripped if not text.startswith(COMMENTS)), "")[:9].lower()
+    if tag == "@relation" or suffix == ".arff":
+        return parse_cases(arff_cases(line_by_line(blocks)))
+    if suffix == ".ts" or (tag.startswith("@") and suffix not in (".tsv", ".csv")):
+        return parse_cases(ts_cases(line_by_line(blocks)))
+
+    def again() -> tuple[Any, Iterator[Any]]:
+        return read_delimited(read_lines(path, options.encoding), options)
+
+    return _table(read_delimited(blocks, options), again, options, suffix != ".csv", whole)
+
+
+def _table(
+    table: tuple[Any, Iterator[Any]],
+    again: Callable[[], tuple[Any, Iterator[Any]]],
+    options: ReadOptions,
+    is_ucr: bool,
+    whole: bool,
+) -> Iterator[Records]:
+    names, blocks = table
+    if (first := next(blocks, None)) is None:
+        return
+    if options.labels is not None and options.label_column is None and names is None:
+        options = replace(options, label_column="none")
+    roles, blocks = find_roles(names, first, options, is_ucr), chain([first], blocks)
+    if roles.is_long:
+        yield from LongTable(roles).records(blocks, None if whole else lambda: again()[1])
+    else:
+        yield from (wide_records(rows, roles) for rows in blocks)
+
+
+def _refuse_past_memory(path: PathLike, kind: str) -> None:
+    size = os.path.getsize(path)
+    if kind == "npz":
+        size = arrays.unpacked_size(path)
+    elif kind == "parquet":
+        from serigraph.io.parquet import ParquetFile, count_values
+
+        with ParquetFile(path) as file:
+            size = 4 * count_values(file)
+    if size > machine_memory():
+        raise ValueError(
+            f"it holds {size / 1e9:.1f} GB, and this machine has {machine_memory() / 1e9:.1f} GB "
+            "of memory. A .npy file of any size is mapped, and `featurize` and `predict` stream"
+        )
+
+
+def _read_labels(path: PathLike, encoding: str | None) -> Array:
+    try:
+        if Path(path).suffix.lower() == ".npy":
+            return arrays.as_texts(np.load(path), None, "it")
+        texts = [
+            parse_label(text.strip('"')) for _, text in line_by_line(read_lines(path, encoding))
+        ]
+    except (ValueError, EOFError) as error:
+        raise ValueError(f"{path}: {error}") from None
+    has_header = bool(texts) and usual_role(texts[0]) == "label" and texts[0] not in texts[1:]
+    return np.array(texts[has_header:], str)

@@ -80,7 +80,9 @@ def decode(tree: Any, arrays: dict[str, Array]) -> Any:
 
 
 def _estimator_class(name: str) -> Any:
-    found = getattr(serigraph, name) if name in serigraph.__all__ else None
+    """Importing an estimator also registers its states."""
+    homes = serigraph, serigraph.nn
+    found = next((getattr(home, name) for home in homes if name in home.__all__), None)
     return found if isinstance(found, type) and issubclass(found, BaseEstimator) else None
 
 

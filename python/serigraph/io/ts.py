@@ -3,17 +3,19 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import Decimal
 
 import numpy as np
+import pyarrow as pa
 
-from serigraph._state import Array
-from serigraph.io.text import Case, parse_label, parse_numbers
+from serigraph.io.cases import TextCase
+from serigraph.io.cells import Numbers, parse_label
+from serigraph.io.records import LineError
+from serigraph.io.times import parse_times, sort_keys
 
 COMMENTS = ("#", "%")
 
 _POINT = re.compile(r"\(([^(),]*),([^(),]*)\)")
-_COLON_BETWEEN_POINTS = re.compile(r":(?![^()]*\))")
+_CHANNEL_END = re.compile(r"(?<=\))[\s,]*:")
 
 
 @dataclass
@@ -23,66 +25,77 @@ class _Header:
     n_channels: int | None = None
     equal_length: bool = False
     length: int | None = None
+    is_over: bool = False
 
 
-def parse_ts(lines: Iterator[str]) -> Iterator[Case]:
-    lines = (line for line in map(str.strip, lines) if not line.startswith(COMMENTS))
-    header = _parse_header(lines)
-    for line in lines:
-        has_times = line.startswith("(")
-        fields = _COLON_BETWEEN_POINTS.split(line) if has_times else line.split(":")
-        label = None
-        if header.has_labels:
-            # With the channels known, a label may have colons of its own.
-            end = min(header.n_channels or len(fields), len(fields) - 1)
-            if end == 0:
-                raise ValueError("the case has no ':label' at its end; the file may be cut short")
-            if ":".join(fields[end:]).strip() not in header.labels:
-                end = len(fields) - 1
-            fields, label = fields[:end], parse_label(":".join(fields[end:]))
-        header.n_channels = header.n_channels or len(fields)
-        if len(fields) != header.n_channels:
-            raise ValueError(f"the case has {len(fields)} channel(s), not {header.n_channels}")
-        if label and header.labels and label not in header.labels:
-            raise ValueError(f"the label {label[:40]!r} is not among those after @classLabel")
-        values = _timed_channels(fields) if has_times else _channels(fields)
-        if header.equal_length:
-            header.length = header.length or values.shape[1]
-            if values.shape[1] != header.length:
-                raise ValueError(
-                    f"the case has {values.shape[1]} time points, not {header.length}, "
-                    "though the header says @equalLength true"
-                )
-        yield Case(values, label)
+def ts_cases(lines: Iterator[tuple[int, str]]) -> Iterator[TextCase]:
+    header, number = _Header(), 1
+    for number, line in lines:
+        try:
+            if line.startswith(COMMENTS) or not line:
+                continue
+            if header.is_over:
+                yield _case(header, number, line)
+            else:
+                _read_tag(header, line)
+        except ValueError as error:
+            raise LineError(number, error) from None
+    if not header.is_over:
+        raise LineError(number, "the file ends before its @data line")
 
 
-def _parse_header(lines: Iterator[str]) -> _Header:
-    header = _Header()
-    for line in lines:
-        tag, *words = line.split()
-        match tag.lower():
-            case "@data" if header.has_labels is None:
-                raise ValueError("the header needs '@classLabel true' or '@classLabel false'")
-            case "@data":
-                return header
-            case "@targetlabel" if _flag(tag, words):
-                raise ValueError("@targetLabel marks a regression file, and Serigraph classifies")
-            case "@classlabel":
-                header.has_labels = _flag(tag, words)
-                header.labels = frozenset(map(parse_label, words[1:]))
-            case "@univariate" if _flag(tag, words):
-                header.n_channels = 1
-            case "@dimensions" | "@dimension":
-                header.n_channels = _count(tag, words)
-            case "@equallength":
-                header.equal_length = _flag(tag, words)
-            case "@serieslength":
-                header.length = _count(tag, words)
-            case "@relation" | "@attribute":
-                raise ValueError("this is an ARFF file; use its .ts or .tsv version")
-            case _ if not tag.startswith("@"):
-                raise ValueError(f"{line[:40]!r} comes before @data, but is not a tag or a comment")
-    raise ValueError("the file ends before its @data line")
+def _case(header: _Header, number: int, line: str) -> TextCase:
+    has_times = line.startswith("(")
+    fields = _CHANNEL_END.split(line) if has_times else line.split(":")
+    label = None
+    if header.has_labels:
+        # With the channels known, a label may have colons of its own.
+        end = min(header.n_channels or len(fields), len(fields) - 1)
+        if end == 0:
+            raise ValueError("the case has no ':label' at its end; the file may be cut short")
+        if ":".join(fields[end:]).strip() not in header.labels:
+            end = len(fields) - 1
+        fields, label = fields[:end], _label(":".join(fields[end:]))
+    header.n_channels = header.n_channels or len(fields)
+    if len(fields) != header.n_channels:
+        raise ValueError(f"the case has {len(fields)} channel(s), not {header.n_channels}")
+    if label == "":
+        raise ValueError("the label is empty")
+    if label and header.labels and label not in header.labels:
+        raise ValueError(f"the label {label[:40]!r} is not among those after @classLabel")
+    channels = _in_time_order(fields, number) if has_times else [f.rstrip(", ") for f in fields]
+    if header.equal_length and not header.length:
+        header.length = max(channel.count(",") for channel in channels) + 1
+    return TextCase(number, channels, label, length=header.length if header.equal_length else None)
+
+
+def _label(text: str) -> str:
+    text = text.strip()
+    return parse_label(text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text)
+
+
+def _read_tag(header: _Header, line: str) -> None:
+    tag, *words = line.split()
+    match tag.lower():
+        case "@data" if header.has_labels is None:
+            raise ValueError("the header needs '@classLabel true' or '@classLabel false'")
+        case "@data":
+            header.is_over = True
+        case "@targetlabel" if _flag(tag, words):
+            raise ValueError("@targetLabel marks a regression file, and Serigraph classifies")
+        case "@classlabel":
+            header.has_labels = _flag(tag, words)
+            header.labels = frozenset(map(_label, words[1:]))
+        case "@univariate" if _flag(tag, words):
+            header.n_channels = 1
+        case "@dimensions" | "@dimension":
+            header.n_channels = _count(tag, words)
+        case "@equallength":
+            header.equal_length = _flag(tag, words)
+        case "@serieslength":
+            header.length = _count(tag, words)
+        case _ if not tag.startswith("@"):
+            raise ValueError(f"{line[:40]!r} comes before @data, but is not a tag or a comment")
 
 
 def _flag(tag: str, words: list[str]) -> bool:
@@ -97,30 +110,18 @@ def _count(tag: str, words: list[str]) -> int:
     return int(words[0])
 
 
-def _channels(fields: list[str]) -> Array:
-    """Channels of unequal length end in missing values."""
-    channels = [parse_numbers(field.rstrip(", ").split(",")) for field in fields]
-    values = np.full((len(channels), max(map(len, channels))), np.nan)
-    for row, channel in zip(values, channels, strict=True):
-        row[: len(channel)] = channel
-    return values
-
-
-def _timed_channels(fields: list[str]) -> Array:
-    """Put `(time,value)` points in time order; a time that a channel lacks is a missing value."""
+def _in_time_order(fields: list[str], number: int) -> list[str]:
+    """Drop the times of `(time,value)` points; a time that a channel lacks is a missing value."""
     points = [_POINT.findall(field) for field in fields]
     if any(_POINT.sub("", field).strip(", ") for field in fields):
         raise ValueError("each point must be written (time,value)")
-    stamps = [stamp.strip() for channel in points for stamp, _ in channel]
-    try:
-        is_numeric = stamps[0].lstrip("-").replace(".", "", 1).isdecimal()
-        times = np.array(list(map(Decimal, stamps))) if is_numeric else np.array(stamps, "M8[ns]")
-    except (ArithmeticError, ValueError):
-        raise ValueError("timestamps must be numbers, or dates like 2007-01-31 23:59:00") from None
-    distinct, columns = np.unique(times, return_inverse=True)
+    stamps = pa.array([stamp for channel in points for stamp, _ in channel])
+    times = parse_times(stamps, Numbers("."), lambda _: number)
+    keys = sort_keys(times, np.zeros(len(times), int), lambda _: number)
+    distinct, columns = np.unique(keys, return_inverse=True)
     rows = np.repeat(np.arange(len(points)), [len(channel) for channel in points])
     if len(np.unique(rows * len(distinct) + columns)) < len(rows):
         raise ValueError("a channel has the same timestamp twice")
-    values = np.full((len(points), len(distinct)), np.nan)
-    values[rows, columns] = parse_numbers([value for channel in points for _, value in channel])
-    return values
+    values = np.full((len(points), len(distinct)), "?", object)
+    values[rows, columns] = [value for channel in points for _, value in channel]
+    return [",".join(channel) for channel in values]

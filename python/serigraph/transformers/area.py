@@ -8,12 +8,12 @@ from serigraph import _core
 from serigraph._runtime import Runtime
 from serigraph._series import Series
 from serigraph._state import Array
-from serigraph.transformers.base import SeriesTransformer, output_array
+from serigraph.transformers.base import UnframedTransformer, output_array
 
 _CHUNK_PIXELS = 1 << 29
 
 
-class AreaGraph(SeriesTransformer):
+class AreaGraph(UnframedTransformer):
     """Each channel as an image of the area under its line, the input of TSC-FF's CNN.
 
     The line joins the samples, from the left edge to the right, with no axes or margins. A pixel's

@@ -1,6 +1,6 @@
 """What the transformers share."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
@@ -10,7 +10,7 @@ from serigraph._runtime import Runtime
 from serigraph._state import Array
 
 
-class SeriesTransformer(TransformerMixin, SeriesEstimator):
+class SeriesTransformer(TransformerMixin, SeriesEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     def fit_transform(self, X: Any, y: Any = None, **options: Any) -> Any:
         """Fit to X and transform it; `options`, such as `out`, go to `transform`."""
         return self.fit(X, y).transform(X, **options)
@@ -31,6 +31,17 @@ class SeriesTransformer(TransformerMixin, SeriesEstimator):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+
+class UnframedTransformer(SeriesTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """Its output is not a dense table."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__(auto_wrap_output_keys=None)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Do nothing, so that a pipeline's other steps can still give data frames."""
+        return self
 
 
 def output_array(out: Any, shape: tuple[int, ...], dtype: type, runtime: Runtime) -> Any:

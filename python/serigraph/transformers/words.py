@@ -1,4 +1,4 @@
-"""The transformers that are built on SFA words."""
+"""The transformers that make SFA words, and count them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,12 +13,10 @@ from serigraph._state import Array
 from serigraph.cuda import on_host
 from serigraph.features.bag import Bag, BagOptions
 from serigraph.features.sfa import Sfa, SfaOptions
-from serigraph.graphs.batch import GraphBatch
-from serigraph.graphs.words import word_graphs
-from serigraph.transformers.base import SeriesTransformer
+from serigraph.transformers.base import UnframedTransformer
 
 
-class _WordTransformer(SeriesTransformer):
+class _WordTransformer(UnframedTransformer):
     """Reads y only if the options use it."""
 
     def _options(self) -> Any:
@@ -33,7 +31,7 @@ class _WordTransformer(SeriesTransformer):
         return tags
 
 
-class _SingleView(_WordTransformer):
+class SingleView(_WordTransformer):
     sfa_: Sfa
 
     def _fit(self, series: Series, y: Any, runtime: Runtime) -> dict[str, Any]:
@@ -45,7 +43,7 @@ class _SingleView(_WordTransformer):
         self.sfa_.words(series, runtime)
 
 
-class SFA(_SingleView):
+class SFA(SingleView):
     """The symbolic Fourier approximation of each sliding window, as an integer.
 
     Parameters
@@ -130,60 +128,6 @@ class SFA(_SingleView):
         if isinstance(words, list) and any(getattr(item, "ndim", 0) for item in words):
             return [self.to_strings(item) for item in words]
         return self.sfa_.to_strings(on_host(words))[()]
-
-
-class WordGraph(_SingleView):
-    """Each series as an undirected graph of its SFA words.
-
-    Parameters
-    ----------
-    kind : {"path", "transition"}
-        A path has a node for each window, joined to the next. A transition graph has a node for
-        each distinct word; a repeated word is a self-loop, and each edge counts once. A node's
-        label is `channel * alphabet_size**word_length + word`.
-    **others
-        As in `SFA`.
-
-    Examples
-    --------
-    >>> WordGraph(window_size=3, word_length=2).fit_transform([[0, 1, 2, 3, 2, 1]])
-    GraphBatch(1 graphs, 4 nodes)
-    """
-
-    kind: str
-
-    def __init__(
-        self,
-        *,
-        kind: str = "path",
-        window_size: float = 24,
-        window_step: float = 1,
-        dilation: int = 1,
-        padding: int = 0,
-        word_length: int = 4,
-        alphabet_size: int = 4,
-        binning: str = "quantile",
-        drop_sum: bool = False,
-        norm_mean: bool = False,
-        norm_std: bool = False,
-        anova: bool = False,
-        random_state: Any = 0,
-        layout: str | None = None,
-        any_length: bool = False,
-        n_jobs: int | None = -1,
-        device: str | None = None,
-        verbose: bool | str = "auto",
-    ) -> None:
-        self._store(locals())
-
-    def _fit(self, series: Series, y: Any, runtime: Runtime) -> dict[str, Any]:
-        self._options().check_words_fit(n_channels=series.n_channels)
-        return super()._fit(series, y, runtime)
-
-    def transform(self, X: Any) -> GraphBatch:
-        """Return one graph a case, in a batch that has `to_grakel()` and `to_networkx()`."""
-        series, runtime = self._prepare(X)
-        return word_graphs(self.sfa_, series, self.kind, runtime)
 
 
 class BagOfWords(_WordTransformer):

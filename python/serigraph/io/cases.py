@@ -1,0 +1,59 @@
+"""Cases that are still text, as .ts and ARFF files hold them, turned into arrays in bulk."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from serigraph._state import Array
+from serigraph.io import text
+from serigraph.io.cells import Numbers, split
+from serigraph.io.records import LineError, Records
+
+
+class TextCase(NamedTuple):
+    line: int
+    channels: list[str]  # each is numbers with commas between; all cases have as many
+    label: str | None
+    id: str | None = None
+    length: int | None = None  # that the file's header demands
+
+
+def parse_cases(cases: Iterator[TextCase]) -> Iterator[Records]:
+    batch, size = [], 0
+    for case in cases:
+        batch.append(case)
+        size += sum(map(len, case.channels))
+        if size >= text.BLOCK_CHARACTERS:
+            yield _parse(batch)
+            batch, size = [], 0
+    if batch:
+        yield _parse(batch)
+
+
+def _parse(cases: list[TextCase]) -> Records:
+    n_channels = len(cases[0].channels)
+    cells, starts = split([channel for case in cases for channel in case.channels], ",")
+    values = Numbers(".").parse(
+        cells, lambda cell: cases[(np.searchsorted(starts, cell, "right") - 1) // n_channels].line
+    )
+    sizes = np.diff(starts).reshape(len(cases), n_channels)
+    for case, length in zip(cases, sizes.max(axis=1).tolist(), strict=True):
+        if case.length not in (None, length):
+            raise LineError(
+                case.line,
+                f"the case has {length} time points, not {case.length} as the header says",
+            )
+    if (sizes == sizes[0, 0]).all():
+        X: Array | list[Array] = values.reshape(len(cases), n_channels, -1).copy()
+    else:
+        X = list(map(_padded, np.split(values, starts[n_channels:-1:n_channels]), sizes))
+    y = None if cases[0].label is None else np.array([case.label for case in cases])
+    return Records(X, y, None if cases[0].id is None else np.array([case.id for case in cases]))
+
+
+def _padded(values: Array, sizes: Array) -> Array:
+    """Channels of unequal length end in missing values."""
+    case = np.full((len(sizes), sizes.max()), np.nan)
+    case[np.arange(sizes.max()) < sizes[:, None]] = values
+    return case

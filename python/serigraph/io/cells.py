@@ -1,0 +1,155 @@
+"""Text as numbers and as labels, many cells at a time."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from serigraph._state import Array
+from serigraph.io.records import LineError
+
+# Gives the line that a cell is on.
+Locate = Callable[[int], int]
+
+MISSING = ("", "?", "na", "n/a", "#n/a", "#nv", "nan", "null", "none")
+
+_DECIMAL = re.compile(r"[+-]?\d+[.,]\d*([eE][+-]?\d\d?)?")
+_NUMBER = re.compile(r"[+\-\u2212]?(\d[\d.,\u00a0\u202f']*|[.,]\d+)([eE][+-]?\d+)?|[+-]?inf", re.I)
+
+
+def is_number(cell: str) -> bool:
+    """Say whether a cell is a number under any decimal mark. A date such as 1.2.2020 is not."""
+    return bool(_NUMBER.fullmatch(cell)) and not re.fullmatch(r"\d+\.\d\d?\.\d+", cell)
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
+def split(texts: list[str], separator: str | None) -> tuple[Any, Array]:
+    """Return the cells of all the texts, and where each text's cells start. None is white space."""
+    whole = pa.array(texts, pa.string())
+    if separator is None:
+        lists = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(whole))
+    else:
+        lists = pc.split_pattern(whole, separator)
+    return lists.flatten(), lists.offsets.to_numpy().astype(np.intp)
+
+
+class Numbers:
+    """Parses the numbers of one file, which all have the same decimal mark."""
+
+    def __init__(self, decimal: str | None, likely: str = ".") -> None:
+        self.decimal, self._likely = decimal, likely
+
+    def parse(self, cells: Any, locate: Locate) -> Array:
+        """Return float64, with NaN for a missing value."""
+        values = None
+        if self.decimal == "." or (self.decimal is None and self._likely == "."):
+            values = _cast(cells)
+        if values is None:
+            cells = pc.utf8_trim_whitespace(cells)
+            cells = pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING)), "nan", cells)
+            self.decimal = self.decimal or self._find_mark(cells, locate)
+            values = self._parse_trimmed(cells, locate)
+        if np.isinf(values).any():
+            bad = int(np.isinf(values).argmax())
+            raise LineError(locate(bad), f"{cells[bad].as_py()!r} is not a finite number")
+        return values
+
+    def _parse_trimmed(self, cells: Any, locate: Locate) -> Array:
+        mark = self.decimal or "."
+        if mark == "." and (values := _cast(cells)) is not None:
+            return values
+        other = "," if mark == "." else "."
+        is_plain = mark == "," and not _any(pc.match_substring(cells, other))
+        if is_plain and (values := _cast(pc.replace_substring(cells, mark, "."))) is not None:
+            return values
+        plain = pc.replace_substring(cells, "\u2212", "-")
+        groups = f"[{other} '\u00a0\u202f]"
+        is_grouped = _matches(plain, rf"[+-]?[1-9]\d{{0,2}}({groups}\d{{3}})+([{mark}]\d*)?")
+        plain = pc.if_else(is_grouped, pc.replace_substring_regex(plain, groups, ""), plain)
+        number = rf"(?i)[+-]?((\d+[{mark}]?\d*|[{mark}]\d+)(e[+-]?\d+)?|nan|inf|infinity)"
+        bad = pc.index(_matches(plain, number), False).as_py()
+        if bad >= 0:
+            text = cells[bad].as_py()
+            hint = f" with the decimal mark {mark!r}" if is_number(text) else ""
+            raise LineError(locate(bad), f"{text[:40]!r} is not a number{hint}")
+        return pc.replace_substring(plain, mark, ".").cast(pa.float64()).to_numpy()
+
+    def _find_mark(self, cells: Any, locate: Locate) -> str | None:
+        """Decide from any number that can be read only one way."""
+        marked = cells.filter(pc.match_substring_regex(cells, r"^[^a-zA-Z]*[.,]\d*([eE].\d*)?$"))
+        if not len(marked):
+            return None
+        clear = marked.filter(pc.invert(_matches(marked, r"[+-]?[1-9]\d{0,2}([.,]\d{3})")))
+        if len(clear):
+            text = clear[0].as_py()
+            last = max(".,", key=text.rfind)
+            return last if text.count(last) == 1 else ".,".replace(last, "")
+        example = marked[0].as_py()
+        mark = "," if "," in example else "."
+        # Three decimals everywhere leave no bare whole numbers, which grouped thousands would.
+        is_mixed = _any(_matches(cells, r"[+-]?[1-9]\d{0,2}"))
+        if mark == self._likely == "." or (mark == self._likely and not is_mixed):
+            return mark
+        if mark == "." and not is_mixed:
+            return mark
+        raise LineError(
+            locate(pc.index(cells, example).as_py()),
+            f"{example!r} may have a decimal mark or a thousands separator; "
+            "pass decimal='.' or decimal=',' (--decimal)",
+        )
+
+
+def parse_label(text: str, what: str = "label", decimal: str | None = ".") -> str:
+    """Keep a label as written, except that `1.0` and `1.0000000e+00` are `1`."""
+    label = text.strip()
+    if "\ufffd" in label:
+        raise ValueError(
+            f"the {what} {label[:40]!r} is not UTF-8 text; save the file as UTF-8, or name its "
+            "encoding, such as encoding='cp1252' (--encoding)"
+        )
+    if what == "label" and (match := _DECIMAL.fullmatch(label)):
+        if "," in label and decimal != ",":
+            return label
+        value = Decimal(label.replace(",", "."))
+        if value == int(value):
+            return str(int(value))
+        return repr(float(value)) if match[1] else label.replace(",", ".")
+    return label
+
+
+def coded_texts(
+    cells: Any, locate: Locate, what: str, decimal: str | None = "."
+) -> tuple[Array, Array]:
+    """Return distinct texts, and each cell's index into them. A missing one is empty."""
+    coded = pc.dictionary_encode(cells, null_encoding="encode")
+    codes, texts = coded.indices.to_numpy(), []
+    for code, value in enumerate(coded.dictionary.to_pylist()):
+        try:
+            texts.append(
+                "" if value is None or value != value else parse_label(str(value), what, decimal)
+            )
+        except ValueError as error:
+            raise LineError(locate(int((codes == code).argmax())), error) from None
+    return np.array(texts, str), codes
+
+
+def _cast(cells: Any) -> Array | None:
+    try:
+        return cells.cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+
+
+def _matches(cells: Any, pattern: str) -> Any:
+    return pc.match_substring_regex(cells, f"^(?:{pattern})$")
+
+
+def _any(flags: Any) -> bool:
+    return bool(pc.any(flags).as_py())

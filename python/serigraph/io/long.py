@@ -1,0 +1,152 @@
+"""Tables with a row a time point, or a row a value. The rows may come in any order."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from serigraph._state import Array
+from serigraph.io.cells import coded_texts
+from serigraph.io.records import LineError, Records
+from serigraph.io.roles import Roles
+from serigraph.io.times import parse_times, sort_keys
+from serigraph.io.wide import row_texts
+
+
+class _Points(NamedTuple):
+    """Rows, with each text as a number that counts up in order of first appearance."""
+
+    cases: Array
+    channels: Array
+    labels: Array  # -1 where there is none
+    groups: Array
+    times: Array
+    values: Array
+    lines: Array
+
+    def take(self, rows: Array) -> "_Points":
+        return _Points(*(column[rows] for column in self))
+
+
+class LongTable:
+    def __init__(self, roles: Roles) -> None:
+        self._roles = roles
+        self._known: dict[str, dict[str, int]] = {
+            n: {} for n in ("id", "channel", "label", "group")
+        }
+
+    def records(
+        self, blocks: Iterator[Any], again: Callable[[], Iterator[Any]] | None
+    ) -> Iterator[Records]:
+        """With `again`, a first pass finds where each case ends, so that few rows are ever held."""
+        if again is None:
+            yield self._assemble([self._points(rows) for rows in blocks])
+            return
+        last_block: dict[int, int] = {}
+        for number, rows in enumerate(blocks):
+            last_block |= dict.fromkeys(np.unique(self._keys(rows)[0]).tolist(), number)
+        ends = np.maximum.accumulate([last_block[case] for case in range(len(last_block))])
+        held, n_done = [], 0
+        for number, rows in enumerate(again()):
+            held.append(self._points(rows))
+            if (n_whole := int(np.searchsorted(ends, number, "right"))) > n_done:
+                yield self._assemble([points.take(points.cases < n_whole) for points in held])
+                held = [p.take(p.cases >= n_whole) for p in held if (p.cases >= n_whole).any()]
+                n_done = n_whole
+
+    def _codes(self, what: str, coded: tuple[Array, Array] | None, n_rows: int) -> Array:
+        if coded is None:
+            return np.zeros(n_rows, np.int32)
+        known = self._known[what]
+        numbers = [known.setdefault(text, len(known)) if text else -1 for text in coded[0].tolist()]
+        return np.array(numbers, np.int32)[coded[1]]
+
+    def _keys(self, rows: Any) -> list[Array]:
+        labels, ids, groups = row_texts(rows, self._roles)
+        channels = None
+        if self._roles.channel is not None:
+            column = rows.column(self._roles.channel)
+            channels = coded_texts(column, rows.lines.__getitem__, "channel")
+        columns = zip(self._known, (ids, channels, labels, groups), strict=True)
+        keys = [self._codes(what, coded, len(rows)) for what, coded in columns]
+        for what, codes in zip(("id", "channel"), keys, strict=False):
+            if codes.min() < 0:
+                raise LineError(rows.lines[codes.argmin()], f"the {what} is empty")
+        return keys
+
+    def _points(self, rows: Any) -> _Points:
+        values = rows.numbers([column for (column,) in self._roles.values])
+        times = np.zeros((len(rows), 0))
+        if self._roles.time is not None:
+            times = parse_times(rows.column(self._roles.time), rows.parser, rows.lines.__getitem__)
+        return _Points(*self._keys(rows), times, values, rows.lines)  # type: ignore[call-arg]
+
+    def _assemble(self, parts: list[_Points]) -> Records:
+        points = _Points(*map(np.concatenate, zip(*parts, strict=True)))
+        parts.clear()
+        if (np.diff(points.cases) < 0).any():
+            points = points.take(np.argsort(points.cases, kind="stable"))
+        first = points.cases[0]
+        cases, names = (
+            points.cases - first,
+            np.array(list(self._known["id"])[first : points.cases[-1] + 1]),
+        )
+        steps, lengths = self._steps(points, cases)
+        channel_names = self._roles.channel_names or tuple(self._known["channel"]) or None
+        n_channels = max(points.values.shape[1], len(self._known["channel"]))
+        joined = np.full((n_channels, lengths.sum()), np.nan, points.values.dtype)
+        if self._roles.channel is None:
+            joined[:, steps] = points.values.T
+        else:
+            joined[points.channels, steps] = points.values[:, 0]
+        if (lengths == lengths[0]).all():
+            X: Any = joined.reshape(n_channels, len(lengths), -1).swapaxes(0, 1).copy()
+        else:
+            X = np.hsplit(joined, lengths.cumsum()[:-1])
+        y, groups = (
+            None if column is None else self._per_case(what, codes, cases, points.lines)
+            for what, column, codes in [
+                ("label", self._roles.label, points.labels),
+                ("group", self._roles.group, points.groups),
+            ]
+        )
+        return Records(X, y, names if self._roles.ids else None, groups, channel_names)
+
+    def _steps(self, points: _Points, cases: Array) -> tuple[Array, Array]:
+        """Return each row's place among the time points of all cases, and each case's length."""
+        if self._roles.time is not None:
+            keys = sort_keys(points.times, cases, points.lines.__getitem__)
+        else:  # the nth row of a channel is its nth time point
+            order = np.lexsort((points.channels, cases))
+            is_first = _changes(cases[order]) | _changes(points.channels[order])
+            keys = np.empty(len(cases), int)
+            keys[order] = np.arange(len(cases)) - np.flatnonzero(is_first)[is_first.cumsum() - 1]
+        order = np.arange(len(cases))
+        if not (_changes(cases)[1:] | (np.diff(keys) > 0)).all():
+            order = np.lexsort((points.channels, keys, cases))
+        is_new = _changes(cases[order]) | _changes(keys[order])
+        if (repeats := ~is_new & ~_changes(points.channels[order])).any():
+            raise LineError(
+                points.lines[order[repeats.argmax()]],
+                "the case already has a row for this time. If several columns together name a "
+                "case, pass them all as id_column (--id-column); if times were rounded, pass "
+                "time_column='none' to keep the order of the rows",
+            )
+        steps = np.empty(len(cases), int)
+        steps[order] = is_new.cumsum() - 1
+        return steps, np.bincount(cases[order][is_new])
+
+    def _per_case(self, what: str, codes: Array, cases: Array, lines: Array) -> Array:
+        """Return the text that each case's rows share. Rows may leave it empty."""
+        chosen = np.maximum.reduceat(codes, np.flatnonzero(_changes(cases)))
+        if (differs := (codes >= 0) & (codes != chosen[cases])).any():
+            raise LineError(
+                lines[np.searchsorted(cases, cases[differs.argmax()])],
+                f"the case that starts here has more than one {what}. If several columns together "
+                "name a case, pass them all as id_column (--id-column)",
+            )
+        return np.array([*self._known[what], ""])[chosen]
+
+
+def _changes(values: Array) -> Array:
+    return np.r_[True, values[1:] != values[:-1]]

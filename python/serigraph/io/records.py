@@ -1,0 +1,106 @@
+"""What every reader takes and gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from serigraph._arrays import Names, with_channel_names
+from serigraph._options import check_options
+from serigraph._state import Array
+
+Column = str | int  # a name, a position from 0, or "first" or "last"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """See `read`."""
+
+    label_column: Column | None = None
+    id_column: Column | Sequence[Column] | None = None
+    time_column: Column | None = None
+    channel_column: Column | None = None
+    group_column: Column | None = None
+    value_columns: Sequence[Column] | None = None
+    ignore_columns: Sequence[Column] | None = None
+    table: str | None = None
+    header: bool | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    labels: Any = None
+    split: str | None = None
+    layout: str | None = None
+
+    def __post_init__(self) -> None:
+        check_options({name: vars(self)[name] for name in _CHECKED})
+
+
+_CHECKED = ("table", "header", "separator", "decimal", "split", "layout")
+
+
+class LineError(ValueError):
+    """A fault at a known place in a file."""
+
+    def __init__(self, number: int, message: object) -> None:
+        super().__init__(str(message))
+        self.number = int(number)
+
+
+@dataclass(frozen=True)
+class Records:
+    """Some cases of a file."""
+
+    X: Any  # (n_cases, n_channels, n_timepoints), or a list of (n_channels, n_timepoints)
+    y: Array | None = None
+    ids: Array | None = None
+    groups: Array | None = None
+    channel_names: Names = None
+
+    @classmethod
+    def join(cls, parts: Sequence["Records"]) -> "Records":
+        if len(parts) == 1:
+            return parts[0]
+        columns = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in _PER_CASE
+            if getattr(parts[0], name) is not None
+        }
+        shapes = {part.X.shape[1:] if isinstance(part.X, np.ndarray) else None for part in parts}
+        if len(shapes) == 1 and None not in shapes:
+            return replace(parts[0], X=np.concatenate([part.X for part in parts]), **columns)
+        return replace(parts[0], X=[case for part in parts for case in part.X], **columns)
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def __getitem__(self, cases: slice | Array) -> "Records":
+        columns = {n: getattr(self, n)[cases] for n in _PER_CASE if getattr(self, n) is not None}
+        if isinstance(self.X, list) and not isinstance(cases, slice):
+            return replace(self, X=[self.X[case] for case in cases], **columns)
+        return replace(self, X=self.X[cases], **columns)
+
+    @property
+    def named(self) -> Any:
+        """X as it is, carrying the names of its channels."""
+        return with_channel_names(self.X, self.channel_names)
+
+    @property
+    def series(self) -> Any:
+        """The same without padding."""
+        X = self.X
+        if isinstance(X, list) or (X.dtype.kind == "f" and np.isnan(X[:, 0, -1]).any()):
+            X = [_without_padding(case) for case in X]
+            X = np.stack(X) if len({case.shape for case in X}) == 1 else X
+        return with_channel_names(X, self.channel_names)
+
+
+_PER_CASE = ("y", "ids", "groups")
+
+
+def _without_padding(values: Array) -> Array:
+    if not np.isnan(values[0, -1]):
+        return values
+    present = np.flatnonzero(~np.isnan(values).all(axis=0))
+    return values[:, : present[-1] + 1] if len(present) else values

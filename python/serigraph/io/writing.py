@@ -1,0 +1,127 @@
+"""Writes features a chunk at a time, as .npy, sparse .npz or Parquet."""
+
+import json
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.lib import format as npy
+from scipy.sparse import csr_matrix, issparse
+
+from serigraph._state import Array
+from serigraph.io.records import Records
+
+FORMATS = (".npy", ".npz", ".parquet")
+
+# Some cases, and their features: an array, a CSR matrix, or a list of arrays of differing lengths.
+Chunks = Iterator[tuple[Records, Any]]
+
+
+def bytes_per_case(features: Any, suffix: str) -> float:
+    """Say how much room a case like these takes in a file of that format."""
+    if isinstance(features, list):
+        return float(np.mean([case.nbytes for case in features]))
+    n_cases = features.shape[0]
+    if suffix == ".npy" or (suffix == ".parquet" and not issparse(features)):
+        return float(np.prod(features.shape[1:])) * features.dtype.itemsize
+    n_stored = features.nnz if issparse(features) else np.count_nonzero(features)
+    return 8 + n_stored * (4 + features.dtype.itemsize) / n_cases
+
+
+def write_features(file: BinaryIO, path: str, chunks: Chunks, n_cases: int) -> None:
+    """Write `n_cases` in the format that `path` ends in. Nothing else is kept in memory."""
+    match Path(path).suffix.lower():
+        case ".npy":
+            _write_npy(file, chunks, n_cases)
+        case ".npz":
+            _write_npz(file, chunks, Path(path).resolve().parent)
+        case _:
+            _write_parquet(file, chunks)
+
+
+def _write_npy(file: BinaryIO, chunks: Chunks, n_cases: int) -> None:
+    shape = None
+    for _, features in chunks:
+        if isinstance(features, list) or shape not in (None, features.shape[1:]):
+            raise ValueError("the cases have unequal numbers of words; write them to .parquet")
+        if shape is None:
+            shape = features.shape[1:]
+            _write_header(file, features.dtype, (n_cases, *shape))
+        size = max(1, (1 << 22) // max(int(np.prod(shape)), 1)) if issparse(features) else n_cases
+        for start in range(0, features.shape[0], size):
+            rows = features[start : start + size]
+            file.write(np.ascontiguousarray(rows.toarray() if issparse(rows) else rows).data)
+
+
+def _write_header(file: Any, dtype: Any, shape: tuple[int, ...]) -> None:
+    header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": tuple(map(int, shape))}
+    npy.write_array_header_1_0(file, header)
+
+
+def _write_npz(file: BinaryIO, chunks: Chunks, folder: Path) -> None:
+    """The form of `scipy.sparse.save_npz`. Its arrays wait on disk until their sizes are known."""
+    types = {
+        name: np.dtype(code) for name, code in [("data", "f4"), ("indices", "i4"), ("indptr", "i8")]
+    }
+    with ExitStack() as stack:
+        parts = {name: stack.enter_context(tempfile.TemporaryFile(dir=folder)) for name in types}
+        parts["indptr"].write(np.zeros(1, np.int64).data)
+        n_rows = n_stored = 0
+        for _, features in chunks:
+            if isinstance(features, list) or features.ndim != 2:
+                raise ValueError(
+                    "a sparse .npz holds a row a case; write these to .npy or .parquet"
+                )
+            rows = csr_matrix(features)
+            arrays = rows.data, rows.indices, rows.indptr[1:] + np.int64(n_stored)
+            for name, array in zip(types, arrays, strict=True):
+                parts[name].write(array.astype(types[name], copy=False).data)
+            n_rows, n_stored = n_rows + rows.shape[0], n_stored + rows.nnz
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, value in {"format": b"csr", "shape": (n_rows, rows.shape[1])}.items():
+                with archive.open(f"{name}.npy", "w") as member:
+                    npy.write_array(member, np.array(value))
+            for name, part in parts.items():
+                with part, archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    _write_header(member, types[name], (part.tell() // types[name].itemsize,))
+                    part.seek(0)
+                    shutil.copyfileobj(part, member, 1 << 22)
+
+
+def _write_parquet(file: BinaryIO, chunks: Chunks) -> None:
+    """A row a case, with its features in one list: thousands of columns would be slow to read."""
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
+
+    def lists(values: Array, starts: Array) -> Any:
+        return pa.ListArray.from_arrays(starts.astype(np.int32), values)
+
+    with ExitStack() as stack:
+        writer = None
+        for records, features in chunks:
+            texts = {"id": records.ids, "label": records.y}
+            columns = {name: pa.array(texts[name]) for name in texts if texts[name] is not None}
+            if issparse(features):
+                columns["indices"] = lists(features.indices.astype(np.int32), features.indptr)
+                columns["features"] = lists(features.data, features.indptr)
+            else:
+                flat = np.concatenate(features, None) if isinstance(features, list) else features
+                starts = np.cumsum([0, *(case.size for case in features)])
+                columns["features"] = lists(flat.ravel(), starts)
+            table = pa.table(columns)
+            if writer is None:
+                shape = list(features.shape[1:] if issparse(features) else features[0].shape)
+                shape[-1] = -1 if len(shape) == 2 else shape[-1]  # words vary with the length
+                schema = table.schema.with_metadata({"shape": json.dumps(shape)})
+                options = {
+                    "compression": "none",
+                    "use_dictionary": False,
+                    "write_statistics": False,
+                }
+                writer = stack.enter_context(ParquetWriter(file, schema, **options))
+            writer.write_table(table)

@@ -1,0 +1,122 @@
+"""What the neural classifiers share."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from serigraph._base import SeriesClassifier
+from serigraph._labels import Labels
+from serigraph._options import make_rng
+from serigraph._runtime import Runtime
+from serigraph._series import Series
+from serigraph._state import Array
+from serigraph.heads.calibration import fit_temperature, fold_two_classes
+from serigraph.nn.augment import distort
+from serigraph.nn.network import Network
+from serigraph.nn.session import computing, device_of, seeded
+from serigraph.nn.training import Forward, Trainer, TrainingOptions
+
+_BATCH_VALUES = 1 << 16  # of series or pixels, in a batch that is predicted
+_MIN_REFIT_CASES = 150
+
+
+class NeuralClassifier(SeriesClassifier):
+    """Trains the module that a subclass's `_design` describes, on its encoder's inputs."""
+
+    max_epochs: int | None
+    augmentation: float
+    early_stopping: bool
+    validation_fraction: float
+    encoder_: Any
+    head_: Network
+    history_: dict[str, list[Any]]
+
+    # Without max_epochs, training lasts about this many steps, within a range of epochs.
+    _n_steps: ClassVar[int]
+    _epoch_range: ClassVar[tuple[int, int]]
+
+    @property
+    def module_(self) -> nn.Module:
+        """A copy of the trained `torch.nn.Module`, on the CPU and in evaluation mode."""
+        self._check_fitted()
+        return self.head_.build()
+
+    def module_inputs(self, X: Any) -> tuple[Any, ...]:
+        """Return X as the arguments of `module_`, on the CPU."""
+        series, runtime = self._prepare_on_cpu(X)
+        return self.encoder_.inputs(series, runtime.quiet())
+
+    def _design(
+        self, series: Series, labels: Labels, rng: np.random.Generator, runtime: Runtime
+    ) -> tuple[Any, type[nn.Module], dict[str, Any]]:
+        """Return the fitted encoder, the module's class and its arguments."""
+        raise NotImplementedError
+
+    def _settings(self, *names: str) -> dict[str, Any]:
+        """Return options as plain numbers, strings and lists."""
+        return {name: np.asarray(getattr(self, name)).tolist() for name in names}
+
+    def _train(self, module: Any, encoder: Any, series: Series, trainer: Trainer) -> None:
+        forward = self._forward(module, encoder, series, trainer)
+        trainer.run("network", module, forward, self._n_epochs(trainer))
+
+    def _forward(
+        self, network: Callable[..., Tensor], encoder: Any, series: Series, trainer: Trainer
+    ) -> Forward:
+        runtime = trainer.runtime.quiet()
+
+        def forward(cases: Array, is_training: bool) -> Tensor:
+            strength = self.augmentation * is_training
+            batch = distort(series[cases], encoder.scaling, strength, trainer.rng)
+            return network(*encoder.inputs(batch, runtime))
+
+        return forward
+
+    def _n_epochs(self, trainer: Trainer) -> int:
+        n_batches = math.ceil(len(trainer.train) / trainer.options.batch_size)
+        return int(self.max_epochs or np.clip(self._n_steps // n_batches, *self._epoch_range))
+
+    def _fit_labels(self, series: Series, labels: Labels, runtime: Runtime) -> dict[str, Any]:
+        rng, device = make_rng(self.random_state), device_of(runtime)
+        train, validation = labels.split(rng, self.validation_fraction * self.early_stopping)
+        encoder, kind, settings = self._design(series[train], labels[train], rng, runtime)
+        settings["n_classes"] = len(labels.classes)
+        with (
+            computing(runtime),
+            seeded(int(rng.integers(2**31)), device),
+            torch.inference_mode(False),
+            torch.enable_grad(),
+        ):
+            trainer = Trainer(TrainingOptions.of(self), labels, train, validation, rng, runtime)
+            module = kind(**settings).to(device, torch.float32)
+            self._train(module, encoder, series, trainer)
+        temperature = 1.0
+        if trainer.held_out is not None:
+            temperature = fit_temperature(trainer.held_out.cpu().numpy(), labels[validation], 1.0)
+        head = Network.of(module, settings, temperature)
+        return {"encoder_": encoder, "head_": head, "history_": trainer.history}
+
+    def _n_calibration_refits(self, n_cases: int) -> int:
+        return int(not self.early_stopping and n_cases >= _MIN_REFIT_CASES)
+
+    @staticmethod
+    def _batches(series: Series, encoder: Any, runtime: Runtime) -> Iterator[tuple[Array, Series]]:
+        """Go through cases of like length together, so that little of a batch is padding."""
+        order = np.argsort(-series.lengths, kind="stable")
+        n_values = _BATCH_VALUES * (16 if runtime.gpu else 1)
+        while len(order):
+            size = max(1, n_values // encoder.size(series[order[:1]]))
+            cases, order = order[:size], order[size:]
+            yield cases, series[cases]
+
+    def _scores(self, series: Series, runtime: Runtime) -> Array:
+        scores = np.empty((len(series), len(self.classes_)))
+        with computing(runtime), torch.no_grad():
+            module = self.head_.on(device_of(runtime))
+            for cases, batch in self._batches(series, self.encoder_, runtime):
+                scores[cases] = module(*self.encoder_.inputs(batch, runtime.quiet())).cpu().numpy()
+        return fold_two_classes(scores)

@@ -1,0 +1,1 @@
+"""Plain `torch.nn.Module`s. Each returns logits, (batch, n_classes)."""

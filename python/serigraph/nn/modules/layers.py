@@ -1,0 +1,42 @@
+"""Pieces that several networks share."""
+
+import torch
+from torch import Tensor, nn
+
+BATCH_NORM_EPSILON = 1e-3
+
+
+def real_steps(lengths: Tensor, n_steps: int) -> Tensor:
+    """Return (batch, n_steps), true where a step is not padding."""
+    return torch.arange(n_steps, device=lengths.device) < lengths[:, None]
+
+
+def shrunk(lengths: Tensor, factor: int) -> Tensor:
+    """Count the groups of `factor` steps; the last may be partial."""
+    return (lengths + factor - 1) // factor
+
+
+def attend(scores: Tensor, lengths: Tensor) -> Tensor:
+    """Take the softmax of (batch, n_steps) over the real steps."""
+    return scores.masked_fill(~real_steps(lengths, scores.shape[1]), -torch.inf).softmax(dim=1)
+
+
+def weighted_sum(weights: Tensor, states: Tensor) -> Tensor:
+    return (weights[..., None] * states).sum(dim=1)
+
+
+def last_state(states: Tensor, lengths: Tensor) -> Tensor:
+    return states[torch.arange(len(states), device=states.device), lengths - 1]
+
+
+def look_up(embedding: nn.Embedding, tokens: Tensor) -> Tensor:
+    """On the CPU, gathering has a faster gradient. On a GPU, its sums would not repeat."""
+    if tokens.is_cuda:
+        return embedding(tokens)
+    rows = tokens.reshape(-1, 1).expand(-1, embedding.embedding_dim)
+    return embedding.weight.gather(0, rows).view(*tokens.shape, embedding.embedding_dim)
+
+
+def batch_norm(n_features: int, momentum: float = 0.9) -> nn.Module:
+    """`momentum` is the share of the old statistics that is kept, as in the papers."""
+    return nn.BatchNorm1d(n_features, BATCH_NORM_EPSILON, 1 - momentum)

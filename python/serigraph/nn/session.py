@@ -1,0 +1,58 @@
+"""Torch's process-wide settings, borrowed for one call and given back."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from threading import RLock
+from typing import Any
+
+import torch
+
+from serigraph._runtime import Runtime
+from serigraph.cuda.transfer import memory_errors
+
+_random_lock = RLock()
+_pool_owner: int | None = None  # the process in which OpenMP's threads were started
+
+
+def device_of(runtime: Runtime) -> torch.device:
+    return runtime.gpu.device if runtime.gpu else torch.device("cpu")
+
+
+@contextmanager
+def computing(runtime: Runtime) -> Iterator[None]:
+    """Use this call's threads and float32, whatever the caller's own training has set."""
+    global _pool_owner
+    _pool_owner = _pool_owner or os.getpid()
+    # A forked child that used its parent's OpenMP pool would hang.
+    wanted = runtime.n_threads if _pool_owner == os.getpid() else 1
+    with ExitStack() as stack:
+        if (before := torch.get_num_threads()) != wanted:
+            torch.set_num_threads(wanted)
+            stack.callback(torch.set_num_threads, before)
+        if runtime.gpu:
+            stack.enter_context(
+                torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+            )
+        stack.enter_context(torch.autocast(device_of(runtime).type, enabled=False))
+        stack.enter_context(memory_errors())
+        yield
+
+
+@contextmanager
+def seeded(seed: int, device: Any) -> Iterator[None]:
+    """Seed torch's generators, and put their state back afterwards. Threads take turns."""
+    gpus = [device.index] if device.type == "cuda" else []
+    with _random_lock, torch.random.fork_rng(gpus, device_type="cuda"):
+        torch.default_generator.manual_seed(seed)
+        for index in gpus:
+            torch.cuda.default_generators[index].manual_seed(seed)
+        yield
+
+
+def _new_lock() -> None:
+    global _random_lock
+    _random_lock = RLock()
+
+
+os.register_at_fork(after_in_child=_new_lock)

@@ -1,0 +1,110 @@
+"""Dask, on two worker processes on the loopback interface, and with no cluster."""
+
+import os
+import signal
+from pathlib import Path
+
+import dask.array as da
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+
+import serigraph as sg
+from estimators import TRANSFORMERS, as_lists, output
+from samples import waves
+
+X, Y = waves(2400, 40, n_channels=2, n_classes=3, noise=1.3)
+LAZY = da.from_array(X[:1600], chunks=(300, 1, 25))
+MODELS = {
+    "default": lambda: sg.SerigraphClassifier(n_views=32, random_state=0),
+    "SBMR": lambda: sg.ScaleBossClassifier(window_sizes=(16,), dilations=(1, 2), random_state=0),
+}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster) as client:
+        client.wait_for_workers(2)
+        yield client
+
+
+@pytest.fixture(params=["cluster", "in-process"])
+def anywhere(request):
+    if request.param == "cluster":
+        request.getfixturevalue("client")
+
+
+@pytest.fixture(autouse=True)
+def small_sample(monkeypatch):
+    monkeypatch.setattr(sg.distributed, "_SAMPLE_CASES", 400)
+
+
+@pytest.mark.parametrize("name", sorted(set(TRANSFORMERS) - {"graphs"}))
+def test_features_are_the_local_ones(anywhere, name):
+    transformer = sg.distributed.fit(TRANSFORMERS[name](), LAZY, Y[:1600])
+    found = sg.distributed.transform(transformer, LAZY[250:350]).compute()
+    assert as_lists(found) == output(transformer, X[250:350])
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_learns_from_all_the_cases(anywhere, name):
+    model = sg.distributed.fit(MODELS[name](), LAZY, da.from_array(Y[:1600], chunks=500))
+    local, few = (MODELS[name]().fit(X[:n], Y[:n]).score(X[1600:], Y[1600:]) for n in (1600, 400))
+    assert model.score(X[1600:], Y[1600:]) > max(local - 0.02, few - 0.005)
+    np.testing.assert_array_equal(sg.distributed.predict(model, LAZY), model.predict(X[:1600]))
+    np.testing.assert_array_equal(
+        sg.distributed.predict_proba(model, LAZY), model.predict_proba(X[:1600])
+    )
+
+
+def test_a_worker_that_is_killed_in_mid_job_changes_nothing(client, tmp_path):
+    def read(block, block_id):
+        if block_id[0] == 3:
+            with open(tmp_path / "reads", "a") as log:
+                log.write(".")
+            if (tmp_path / "reads").stat().st_size == 4:  # in the third pass
+                os.kill(os.getpid(), signal.SIGKILL)
+        return block
+
+    whole = LAZY.rechunk({1: -1, 2: -1})
+    expected = sg.distributed.fit(MODELS["default"](), whole, Y[:1600]).decision_function(X)
+    model = sg.distributed.fit(MODELS["default"](), whole.map_blocks(read, meta=X[:0]), Y[:1600])
+    assert (tmp_path / "reads").stat().st_size > 4
+    np.testing.assert_array_equal(model.decision_function(X), expected)
+
+
+def test_mistakes_are_named():
+    with pytest.raises(ValueError, match="fit this model locally"):
+        sg.distributed.fit(sg.make_classifier("BOSS-RF"), LAZY, Y[:1600])
+    with pytest.raises(ValueError, match="1600 cases but y has 2400"):
+        sg.distributed.fit(MODELS["default"](), LAZY, Y)
+    model = MODELS["default"]().fit(X[:50], Y[:50])
+    with pytest.raises(ValueError, match="39 time points"):
+        sg.distributed.predict(model, LAZY[..., 1:])
+    spoilt = da.where(da.arange(1600)[:, None, None] == 777, np.inf, LAZY)
+    for work in (
+        lambda: sg.distributed.predict(model, spoilt).compute(),
+        lambda: sg.distributed.fit(model, spoilt, Y[:1600]),
+    ):
+        with pytest.raises(ValueError, match="case 777 contains infinity"):
+            work()
+
+
+def test_the_commands_take_a_scheduler(cluster, run):
+    remote = f"--scheduler {cluster.scheduler_address}"
+    np.savez("a.npz", X=X[:600], y=Y[:600])
+    assert run(f"fit a.npz -o model --param n_views=8 {remote}")[0] == 0
+    assert (
+        run(f"predict model a.npz --proba {remote}")[:2] == run("predict model a.npz --proba")[:2]
+    )
+    assert "accuracy           1.0" in run(f"evaluate train.tsv test.tsv {remote}")[1]
+    run(f"featurize a.npz -o remote.npy --fit m {remote}")
+    run("featurize a.npz -o local.npy --fitted m")
+    assert Path("remote.npy").read_bytes() == Path("local.npy").read_bytes()
