@@ -24,6 +24,7 @@ add_compile_options(
 
 pybind11_add_module(_core
   csrc/bindings/counts.cpp
+  csrc/bindings/curve.cpp
   csrc/bindings/ink.cpp
   csrc/bindings/module.cpp
   csrc/bindings/raster.cpp
@@ -37,6 +38,7 @@ pybind11_add_module(_core
   csrc/core/sfa.cpp
   csrc/core/views.cpp
   csrc/cpu/counts.cpp
+  csrc/cpu/curve.cpp
   csrc/cpu/dispatch.cpp
   csrc/cpu/ink.cpp
   csrc/cpu/parallel.cpp
@@ -82,6 +84,7 @@ if(NOT SERIGRAPH_CUDA STREQUAL "OFF")
     pybind11_add_module(_cuda
       csrc/bindings/cuda.cpp
       csrc/cuda/counts.cu
+      csrc/cuda/curve.cu
       csrc/cuda/ink.cu
       csrc/cuda/raster.cu
       csrc/cuda/series.cu

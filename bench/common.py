@@ -2,6 +2,7 @@
 
 import csv
 import ctypes
+import gc
 import json
 import os
 import platform
@@ -94,6 +95,7 @@ def _resident_gigabytes(field):
 
 def peak_growth(work):
     """How far `work` raises this process's resident memory, in gigabytes. It needs Linux."""
+    gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before = _resident_gigabytes("VmRSS")

@@ -24,7 +24,7 @@ def seconds(work):
 
 def torch_views(X, views):
     x = X[:, 0]
-    signals, rows = (x, x.diff()), []
+    signals, rows = (x, x.diff(), x.diff(2)), []  # without the smoothing, which flatters it
     for window, dilation, order, components, thresholds in zip(
         views.windows.tolist(),
         views.dilations.tolist(),

@@ -12,7 +12,7 @@ import pytest
 
 import serigraph as sg
 from estimators import CLASSIFIERS, ESTIMATORS, NETWORKS, QUICK, SMALL_IMAGES, as_lists
-from reference import ink, raster, sfa, views, wl
+from reference import curve, ink, raster, sfa, views, wl
 from samples import as_series, random_graphs, walks, waves
 from serigraph import cuda
 from serigraph._runtime import Runtime
@@ -39,6 +39,7 @@ def test_default_features(device, rng, n_channels, dtype, lengths):
     expected = [views.count_views(case, fused.views, *scaling) for case in cases]
     np.testing.assert_array_equal(found[:, :width], expected)
     expected = [ink.pool_ink(case, fused.ink, *scaling) for case in cases]
+    expected = np.c_[expected, [curve.slice_means(case, fused.curve, *scaling) for case in cases]]
     np.testing.assert_allclose(found[:, width:], expected, atol=1e-4)
     # Only the spectrum comes from a library, whose rounding is its own.
     exact = ["/spectrum/" not in name for name in model.get_feature_names_out()]
@@ -126,7 +127,7 @@ def test_kernels_accept_no_cases(gpu):
     series = gpu.place(as_series(X))
     none = replace(series, starts=series.starts[:0], lengths=series.lengths[:0])
     signals, images = gpu.upload(np.ones(9, np.float32)), gpu.empty((0, 1, 5, 5), np.uint8)
-    gpu.kernels.load_signals(gpu.stream, none, 2, 0, 50, signals)
+    gpu.kernels.load_signals(gpu.stream, none, signals)
     gpu.kernels.draw_areas(gpu.stream, none, None, images)
     assert signals.tolist() == [1] * 9
 

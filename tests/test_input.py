@@ -1,5 +1,7 @@
 """The input layer alone. test_conformance.py checks that every estimator goes through it."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from properties import given, st
 from reference.dft import signal
 from samples import as_series, walks
+from serigraph import _arrays
 from serigraph._input import InputSpec
 from serigraph._runtime import Runtime, usable_cores
 from serigraph._series import Scaling
@@ -38,7 +41,8 @@ def prepare(train, test, layout=None, any_length=False):
         X.tolist(),
         tuple(X),
         pd.Series(list(X), index=[7, 3]),
-        [pd.DataFrame(case.T) for case in X],
+        [pd.DataFrame(case.T).add_prefix("c") for case in X],
+        [pd.DataFrame(case) for case in X],
         pd.DataFrame([[pd.Series(channel) for channel in case] for case in X]),
     ],
 )
@@ -166,3 +170,18 @@ def test_omp_num_threads_limits_the_default(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert usable_cores() == Runtime.of(-1, False, None).n_threads == 1
     assert Runtime.of(3, False, None).n_threads == 3
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.float32])
+def test_a_large_memory_map_is_converted_and_repaired_on_disk(tmp_path, monkeypatch, rng, dtype):
+    monkeypatch.setattr(_arrays, "_MAPPED_COPY_VALUES", 1000)
+    X = rng.integers(99, size=(2000, 1, 3000)).astype(dtype)
+    X[5, 0, 7] = np.nan if dtype == np.float32 else 0
+    np.save(tmp_path / "X.npy", X)
+    monkeypatch.setattr(_arrays, "_COPY_STEP_VALUES", 30_000)
+    tracemalloc.start()
+    series = as_series(np.load(tmp_path / "X.npy", mmap_mode="r"))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.size / 4
+    np.testing.assert_array_equal(series.values, as_series(X).values)

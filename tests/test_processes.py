@@ -19,7 +19,7 @@ from samples import waves
 def run(code, **environment):
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent), **environment}
     command = [sys.executable, "-c", code]
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=180)
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)

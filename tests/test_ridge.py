@@ -9,9 +9,10 @@ import serigraph as sg
 from samples import as_series, walks
 from serigraph._labels import Labels
 from serigraph._runtime import Runtime
-from serigraph.heads import ridge
+from serigraph.heads import iterative, ridge
 from serigraph.heads.calibration import fit_temperature, probabilities
 from serigraph.heads.iterative import solve_iterative
+from serigraph.heads.metrics import Evened, Metric, Whitened
 from serigraph.heads.ridge import RidgeGrid, RidgeHead
 from serigraph.heads.solvers import Problem, solve_dual, solve_primal
 from serigraph.heads.sweeps import LocalSweeper, sweep_blocks
@@ -48,14 +49,17 @@ def fit_head(blocks, y, grid, rng):
 @pytest.mark.parametrize(
     ("solver", "tolerance"), [(solve_dual, 2e-3), (solve_primal, 2e-3), (solve_iterative, 0.05)]
 )
-def test_solvers_agree_with_scikit_learn(rng, solver, tolerance, class_weight, form):
+def test_solvers_agree_with_scikit_learn(rng, solver, tolerance, class_weight, form, monkeypatch):
+    monkeypatch.setattr(iterative, "_JOINING_PASSES", 1000)
     X, y = make_data(rng, 120, 30)
     X[:, 20:] *= rng.random((120, 10)) < 0.05
     labels, probe = Labels.of(y, 120, class_weight), np.arange(0, 120, 15)
     shift, scales = X[:40].mean(axis=0), [2.0, 0.5]
     data = Columns(X[:, :10], form(X[:, 10:])), np.arange(120), labels
     sweeper = LocalSweeper(*data, Runtime())
-    problem = Problem(*data, [shift[:10], shift[10:]], scales, 7.0, probe, Runtime(), sweeper)
+    problem = Problem(
+        *data, [shift[:10], shift[10:]], scales, 7.0, probe, Runtime(), sweeper, [Metric(X)] * 2
+    )
     solution = solver(problem)
 
     scaled = X.astype(float) * np.repeat(np.sqrt(scales), [10, 20])
@@ -68,7 +72,9 @@ def test_solvers_agree_with_scikit_learn(rng, solver, tolerance, class_weight, f
     scores = (X - shift) @ np.hstack(solution.weights).T + solution.intercepts
     np.testing.assert_allclose(scores, expected([]), atol=tolerance)
     if solver is solve_iterative:
-        np.testing.assert_allclose(solution.held_out, expected(probe)[probe], atol=3 * tolerance)
+        # It stops early, so it is only nearer to leaving the probe out than to taking it in.
+        out, within = (np.abs(solution.held_out - expected(p)[probe]).mean() for p in (probe, []))
+        assert out < within
     else:
         np.testing.assert_allclose(solution.held_out, [expected(i)[i] for i in probe], atol=5e-3)
 
@@ -87,7 +93,7 @@ def test_the_penalty_is_scikit_learns_choice(rng, shape):
 def test_leave_one_out_weighs_a_block_by_its_use(rng):
     useful, y = make_data(rng, 150, 60)
     noise = 100 * rng.standard_normal((150, 60), np.float32)
-    grid = RidgeGrid((0.01, 0.1, 1.0), ((1.0, 0.0), (1.0, 0.1), (1.0, 1.0)))
+    grid = RidgeGrid((0.01, 0.1, 1.0), ((1.0,), (0.0, 0.1, 1.0)))
     assert fit_head([noise, useful], y, grid, rng).block_weights[1] > 0
     assert fit_head([useful, noise], y, grid, rng).block_weights[1] == 0
 
@@ -104,6 +110,22 @@ def test_the_solver_suits_the_size(monkeypatch, rng, shape, solver):
     head = fit_head([X], y, RidgeGrid((10.0, 1000.0), max_exact_cases=1000), rng)
     assert calls
     assert ((X @ head.weights[0].T + head.intercepts).argmax(axis=1) == y).mean() > 0.9
+
+
+@pytest.mark.parametrize("limit", [10_000, 0], ids=["exact", "iterative"])
+def test_metrics_only_change_the_penalty(monkeypatch, rng, limit):
+    # With next to no penalty, every metric gives least squares.
+    for module, name, value in [
+        *((ridge, name, limit) for name in ("_MAX_DUAL_CASES", "_MAX_PRIMAL_FEATURES")),
+        (iterative, "_JOINING_PASSES", 1000),
+    ]:
+        monkeypatch.setattr(module, name, value)
+    X, y = make_data(rng, 1600, 20)
+    X *= rng.uniform(0.2, 3, 20).astype(np.float32)
+    head = fit_head([X[:, :8], X[:, 8:]], y, RidgeGrid((1e-2,), metrics=(Evened, Whitened)), rng)
+    expected = Ridge(1e-4).fit(X.astype(float), Labels.of(y, 1600).signs()).predict(X)
+    np.testing.assert_allclose(X @ np.hstack(head.weights).T + head.intercepts, expected, atol=0.01)
+    np.testing.assert_allclose(np.concatenate(head.shifts), X.mean(axis=0), atol=0.3)
 
 
 @pytest.mark.parametrize("n_cases", [40, 1600])

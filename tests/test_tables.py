@@ -1,5 +1,7 @@
 """CSV and Parquet, wide and long, as people save them."""
 
+from unicodedata import normalize
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -45,6 +47,7 @@ SAVINGS = {
     "clean": csv,
     "semicolons and decimal commas": lambda frame: csv(frame, sep=";", decimal=","),
     "quoted decimal commas": lambda frame: csv(frame, decimal=","),
+    "decomposed accents": lambda frame: normalize("NFD", csv(frame)),
     "tabs": lambda frame: csv(frame, sep="\t"),
     "bars": lambda frame: csv(frame, sep="|"),
     "all quoted": lambda frame: csv(frame, quoting=1),

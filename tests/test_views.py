@@ -41,6 +41,7 @@ def test_any_view_equals_the_reference_where_values_tie(isa, seed, length, windo
         channels=rng.integers(2, size=(2, 6), dtype=np.int32),
         components=rng.integers(window, size=(2, 6), dtype=np.int32),
         thresholds=rng.integers(-1, 2, (2, 6)).astype(np.float32),
+        levels=rng.integers(8, size=2, dtype=np.int32),
     )
     expected = count_views(case, views, [0, 0], [1, 1])
     np.testing.assert_array_equal(written(views, as_series([case]), Runtime())[0], expected)
@@ -73,7 +74,9 @@ def test_views_follow_the_method(rng):
     _, views = fitted(walks(rng, [100] * 10, 12), rng, 200)
     assert set(views.windows) == set(range(7, 13))
     assert ((views.windows - 1) * views.dilations).max() in range(80, 100)
-    assert views.orders.tolist() == [0, 1] * 100
+    assert views.orders[:16].tolist() == [0, 1] * 4 + [1, 2, 0, 1, 1, 2, 1, 2]
+    np.testing.assert_array_equal(views.levels[6::16], np.log2(views.dilations[6::16]).astype(int))
+    assert not views.thresholds[4::16][views.components[4::16] > 0].any()
     assert (views.components < views.windows[:, None]).all()
     assert all(len(set(bits)) == 6 for bits in views.channels * 12 + views.components)
     assert {len(set(channels)) for channels in views.channels} >= {1, 2, 3, 4}
@@ -81,7 +84,14 @@ def test_views_follow_the_method(rng):
 
 @pytest.mark.parametrize(
     ("field", "value"),
-    [("channels", 1), ("channels", -1), ("components", 12), ("dilations", 0), ("orders", 2)],
+    [
+        ("channels", 1),
+        ("channels", -1),
+        ("components", 12),
+        ("dilations", 0),
+        ("orders", 3),
+        ("levels", 31),
+    ],
 )
 def test_a_bad_plan_is_refused(rng, field, value):
     series, views = fitted(walks(rng, [30] * 3), rng, 2)

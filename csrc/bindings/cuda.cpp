@@ -56,25 +56,32 @@ std::pair<float*, Index> columns_of(Tensor out, const Series& series, Index firs
   return {memory<float>(out, series.n_cases * stride) + first, stride};
 }
 
-void load_signals(StreamArgument stream, py::handle batch, int n_orders, Index padding,
-                  Index stride, Tensor out) {
+void load_signals(StreamArgument stream, py::handle batch, Tensor out) {
   const Series series = series_of(batch);
-  require(n_orders >= 1 && n_orders <= kMaxOrder + 1, "n_orders must be 1 to 3");
-  const Index size = series.n_cases * series.n_channels * n_orders * stride;
-  cuda::load_signals(stream_of(stream), series, n_orders, padding, stride,
-                     memory<float>(out, size));
+  const Index size = series.n_cases * series.n_channels * series.max_length;
+  cuda::load_signals(stream_of(stream), series, series.max_length, memory<float>(out, size));
 }
 
-void count_views(StreamArgument stream, py::handle batch, const std::array<Tensor, 4>& tables,
+void count_views(StreamArgument stream, py::handle batch, const std::array<Tensor, 5>& tables,
                  Index padding, Tensor signals, Tensor out) {
   const Series series = series_of(batch);
-  const ViewTables plan{memory<View>(tables[0]), size_of<View>(tables[0]), memory<Bank>(tables[1]),
-                        memory<Index>(tables[2]), memory<float>(tables[3])};
+  const ViewTables plan{memory<View>(tables[0]),       size_of<View>(tables[0]),
+                        memory<Bank>(tables[1]),       memory<Index>(tables[2]),
+                        memory<float>(tables[3]),      memory<ViewSignal>(tables[4]),
+                        size_of<ViewSignal>(tables[4])};
   const Index stride = series.max_length + 2 * padding;
-  float* staged = memory<float>(signals, series.n_cases * series.n_channels * kViewOrders * stride);
+  float* staged = memory<float>(signals, series.n_cases * plan.n_signals * stride);
   const auto [rows, row_stride] = columns_of(out, series, 0, plan.n_views * kViewWords);
-  cuda::load_signals(stream_of(stream), series, kViewOrders, padding, stride, staged);
   cuda::count_views(stream_of(stream), series, plan, staged, padding, stride, rows, row_stride);
+}
+
+void slice_curves(StreamArgument stream, py::handle batch, Index n_slices, float gain, Tensor out,
+                  Index first_column) {
+  const Series series = series_of(batch);
+  require(n_slices >= 1, "the number of slices is out of range");
+  const auto [rows, row_stride] =
+      columns_of(out, series, first_column, curve_features(series.n_channels, n_slices));
+  cuda::slice_curves(stream_of(stream), series, n_slices, gain, rows, row_stride);
 }
 
 void pool_ink(StreamArgument stream, py::handle batch, py::handle spectrum_batch,
@@ -164,6 +171,7 @@ PYBIND11_MODULE(_cuda, module) {
   module.def("device_count", cuda::device_count);
   module.def("load_signals", load_signals);
   module.def("count_views", count_views);
+  module.def("slice_curves", slice_curves);
   module.def("pool_ink", pool_ink);
   module.def("sfa_words", sfa_words);
   module.def("wl_colours", wl_colours);

@@ -9,6 +9,7 @@ void bind_series(pybind11::module_& module);
 void bind_rows(pybind11::module_& module);
 void bind_views(pybind11::module_& module);
 void bind_ink(pybind11::module_& module);
+void bind_curve(pybind11::module_& module);
 void bind_counts(pybind11::module_& module);
 void bind_sfa(pybind11::module_& module);
 void bind_wl(pybind11::module_& module);
@@ -23,6 +24,7 @@ PYBIND11_MODULE(_core, module) {
   bind_rows(module);
   bind_views(module);
   bind_ink(module);
+  bind_curve(module);
   bind_counts(module);
   bind_sfa(module);
   bind_wl(module);

@@ -9,15 +9,16 @@ namespace {
 
 ViewPlan make_plan(Index n_channels, const Array<int>& windows, const Array<int>& dilations,
                    const Array<int>& orders, const Array<int>& channels,
-                   const Array<int>& components, const Array<float>& thresholds) {
+                   const Array<int>& components, const Array<float>& thresholds,
+                   const Array<int>& levels) {
   const Index n = windows.size();
-  require(n > 0 && dilations.size() == n && orders.size() == n,
-          "windows, dilations and orders must have one value a view");
+  require(n > 0 && dilations.size() == n && orders.size() == n && levels.size() == n,
+          "windows, dilations, orders and levels must have one value a view");
   require_shape(channels, {n, kViewBits}, "channels must have one value a bit");
   require_shape(components, {n, kViewBits}, "components must have one value a bit");
   require_shape(thresholds, {n, kViewBits}, "thresholds must have one value a bit");
-  return ViewPlan(n, n_channels, windows.data(), dilations.data(), orders.data(), channels.data(),
-                  components.data(), thresholds.data());
+  return ViewPlan(n, n_channels, windows.data(), dilations.data(), orders.data(), levels.data(),
+                  channels.data(), components.data(), thresholds.data());
 }
 
 Rows view_rows(const py::handle& batch, const py::object& plan_object) {
@@ -25,6 +26,32 @@ Rows view_rows(const py::handle& batch, const py::object& plan_object) {
   const auto& plan = plan_object.cast<const ViewPlan&>();
   require(series->n_channels == plan.n_channels(), "the views are for other channels");
   return {cpu::view_rows(*series, plan), {series}, {plan_object}};
+}
+
+Array<float> probe_views(const py::handle& batch, const Array<int>& shapes,
+                         const Array<int>& channels, const Array<double>& places, Index width,
+                         int n_threads) {
+  const SeriesArgument series(batch);
+  require_shape(shapes, {4, kAny}, "shapes must be windows, dilations, orders and levels");
+  const Index n = shapes.shape(1);
+  require_shape(channels, {n, kAny}, "channels must have a row a view");
+  require_shape(places, {kAny, n}, "places must have a column a view");
+  require(series->n_cases > 0 && width >= 0 && width <= 1024, "there is nothing to probe");
+  const int* rows = shapes.data();
+  const cpu::ViewProbes probes{places.shape(0),
+                               n,
+                               channels.shape(1),
+                               width,
+                               rows,
+                               rows + n,
+                               rows + 2 * n,
+                               rows + 3 * n,
+                               channels.data(),
+                               places.data()};
+  Array<float> out({probes.n_probes, n, probes.n_each, width});
+  float* first = out.mutable_data();
+  cpu::probe_views(Job(n_threads).threads, *series, probes, first);
+  return out;
 }
 
 Array<double> spread_views(const py::handle& batch, const ViewPlan& plan, const Array<float>& terms,
@@ -49,8 +76,11 @@ void bind_views(py::module_& module) {
   py::class_<ViewPlan>(module, "ViewPlan")
       .def(py::init(&make_plan))
       .def("tables", plan_tables<ViewPlan>)
+      .def_property_readonly("n_signals",
+                             [](const ViewPlan& plan) { return plan.signals().size(); })
       .def_property_readonly("padding", &ViewPlan::padding);
   module.def("view_rows", view_rows);
+  module.def("probe_views", probe_views);
   module.def("spread_views", spread_views);
 }
 

@@ -34,7 +34,8 @@ struct Kernels {
   // Writes one signal of case i and returns its length.
   Index (*load_signal)(const Series& series, Index i, Index channel, int order, float* out);
   bool (*all_finite)(const Series& series, Index i, Index channel);
-  // `signals` holds each channel's zero-padded orders, signal_stride apart.
+  void (*smooth_signal)(const float* x, Index length, Index reach, float* out);
+  // `signals` holds the plan's signals between zeros, signal_stride apart.
   void (*count_views)(const ViewTables& plan, const float* signals, Index signal_stride,
                       Index length, std::uint32_t* planes, float* out);
   // Writes one view's bit planes, plane_size apart, most significant first.

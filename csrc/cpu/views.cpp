@@ -11,28 +11,35 @@ namespace {
 // One case's signals between zeros, and room for bit planes.
 struct ViewScratch {
   Series series;
+  const std::vector<ViewSignal>& list;
   Index padding;
   Index stride;  // neighbouring signals share the zeros between them
   Scratch<float> buffer;
   Scratch<std::uint32_t> planes;
   Index written = 0;
 
-  ViewScratch(const Series& batch, const ViewPlan& plan)
+  ViewScratch(const Series& batch, const std::vector<ViewSignal>& wanted, Index reach)
       : series(batch),
-        padding(round_up(plan.padding() + kSlack, 16)),
+        list(wanted),
+        padding(round_up(reach + kSlack, 16)),
         stride(round_up(series.max_length, 16) + padding),
-        buffer(padding + series.n_channels * kViewOrders * stride),
+        buffer(padding + list.size() * stride),
         planes(kViewGroup * kViewBits * ceil_div(series.max_length, 32)) {}
 
   const float* load(Index i) {
-    float* signals = buffer.data() + padding;
-    for (Index s = 0; s < series.n_channels * kViewOrders; ++s) {
-      float* signal = signals + s * stride;
-      const Index n = kernels().load_signal(series, i, s / kViewOrders, s % kViewOrders, signal);
-      std::fill(signal + n, signal + std::max(n, written), 0.0f);
+    float* signal = buffer.data() + padding;
+    for (const auto& [channel, order, level] : list) {
+      const Index n = signal_length(series.lengths[i], order);
+      if (level == 0) {
+        kernels().load_signal(series, i, channel, order, signal);
+      } else {
+        kernels().smooth_signal(signal - stride, n, smoothing_reach(level), signal);
+      }
+      if (written > series.lengths[i]) std::fill(signal + n, signal + written, 0.0f);
+      signal += stride;
     }
     written = series.lengths[i];
-    return signals;
+    return buffer.data() + padding;
   }
 };
 
@@ -71,8 +78,9 @@ void spread_view(const View& view, int window, const std::uint32_t* planes, Inde
 
 RowSource view_rows(const Series& series, const ViewPlan& plan) {
   const auto make_writer = [series, &plan]() -> RowWriter {
-    return [series, tables = plan.tables(), scratch = ViewScratch(series, plan)](
-               Index i, float* row) mutable {
+    return [series, tables = plan.tables(),
+            scratch = ViewScratch(series, plan.signals(), plan.padding())](Index i,
+                                                                           float* row) mutable {
       kernels().count_views(tables, scratch.load(i), scratch.stride, series.lengths[i],
                             scratch.planes.data(), row);
     };
@@ -80,12 +88,42 @@ RowSource view_rows(const Series& series, const ViewPlan& plan) {
   return {series.n_cases, plan.n_features(), view_cost(series, plan), make_writer};
 }
 
+void probe_views(const Threads& threads, const Series& series, const ViewProbes& probes,
+                 float* out) {
+  const SignalList list(series.n_channels, probes.n_views, probes.n_each, probes.channels,
+                        probes.orders, probes.levels);
+  const Index size = probes.n_views * probes.n_each * probes.width;
+  const double cost =
+      double(list.signals.size()) * double(series.total_length) / 2 + double(size * series.n_cases);
+  parallel_for(threads, series.n_cases, cost, [&]() -> Worker {
+    return [&, scratch = ViewScratch(series, list.signals, 0)](Index begin, Index end) mutable {
+      for (Index i = begin; i < end; ++i) {
+        const float* signals = scratch.load(i);
+        for (Index p = i; p < probes.n_probes; p += series.n_cases) {
+          for (Index k = 0; k < probes.n_views * probes.n_each; ++k) {
+            const Index v = k / probes.n_each,
+                        n = signal_length(series.lengths[i], probes.orders[v]);
+            const Index signal = list.index(probes.channels[k], probes.orders[v], probes.levels[v]);
+            const Index dilation = probes.dilations[v];
+            const Index first = Index(probes.places[p * probes.n_views + v] * double(n)) -
+                                (probes.windows[v] - 1) * dilation / 2;
+            for (Index j = 0, t = first; j < probes.width; ++j, t += dilation) {
+              out[p * size + k * probes.width + j] =
+                  t >= 0 && t < n ? signals[signal * scratch.stride + t] : 0;
+            }
+          }
+        }
+      }
+    };
+  });
+}
+
 void spread_views(const Threads& threads, const Series& series, const ViewPlan& plan,
                   const float* terms, const Index* starts, double* out, Index out_stride) {
   const ViewTables tables = plan.tables();
   parallel_for(threads, series.n_cases, 30 * view_cost(series, plan), [&]() -> Worker {
-    return [&, scratch = ViewScratch(series, plan), points = std::vector<double>()](
-               Index begin, Index end) mutable {
+    return [&, scratch = ViewScratch(series, plan.signals(), plan.padding()),
+            points = std::vector<double>()](Index begin, Index end) mutable {
       for (Index i = begin; i < end; ++i) {
         const float* signals = scratch.load(i);
         const Index plane_size = ceil_div(series.lengths[i], 32);
@@ -96,11 +134,12 @@ void spread_views(const Threads& threads, const Series& series, const ViewPlan& 
                                 plane_size);
           spread_view(view, tables.banks[view.first_bank].window, scratch.planes.data(), plane_size,
                       n, terms + i * plan.n_features() + v * kViewWords, points);
-          // A bank is one channel's part of the word. A difference belongs to both its samples.
+          // A bank is one channel's part of the word. A difference belongs to all its samples.
           const double part = 1.0 / double((view.end_bank - view.first_bank) * (view.order + 1));
           for (Index b = view.first_bank; b < view.end_bank; ++b) {
             for (int shift = 0; shift <= view.order; ++shift) {
-              double* row = out + tables.bank_channels[b] * out_stride + starts[i] + shift;
+              double* row = out + tables.signals[tables.bank_signals[b]].channel * out_stride +
+                            starts[i] + shift;
               for (Index t = 0; t < n; ++t) row[t] += points[t] * part;
             }
           }

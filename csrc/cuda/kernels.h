@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "core/counts.h"
+#include "core/curve.h"
 #include "core/ink.h"
 #include "core/series.h"
 #include "core/sfa.h"
@@ -20,14 +21,15 @@ struct Stream {
 
 int device_count();  // 0 without a driver
 
-// Writes each channel's orders below n_orders: signal s of case i starts `padding` zeros into
-// out[(i * n_signals + s) * stride], and zeros follow it up to the stride.
-void load_signals(Stream stream, const Series& series, int n_orders, Index padding, Index stride,
-                  float* out);
+// Writes (n_cases, n_channels, stride) scaled samples, with zeros after each case.
+void load_signals(Stream stream, const Series& series, Index stride, float* out);
 
-// `signals` is load_signals' output for kViewOrders, padded at both ends by the plan's padding.
-void count_views(Stream stream, const Series& series, const ViewTables& plan, const float* signals,
+// `signals` is room for (n_cases, plan.n_signals, stride); a signal has `padding` at both ends.
+void count_views(Stream stream, const Series& series, const ViewTables& plan, float* signals,
                  Index padding, Index stride, float* out, Index out_stride);
+
+void slice_curves(Stream stream, const Series& series, Index n_slices, float gain, float* out,
+                  Index out_stride);
 
 void pool_ink(Stream stream, const Series& series, const Series& spectra, const InkPlan& plan,
               float* out, Index out_stride);

@@ -1,5 +1,5 @@
-// All the default views in one launch. A block holds one case's signals in shared memory, and each
-// of its warps counts one view at a time into its own histogram there.
+// All the default views in one launch. A block holds one case's signals in shared memory, if they
+// fit, and each of its warps counts one view at a time into its own histogram there.
 #include "cuda/arithmetic.cuh"
 #include "cuda/launch.cuh"
 
@@ -12,6 +12,25 @@ constexpr int kViewsPerBlock = 32;
 constexpr int kSpan = 4;  // windows that share a thread's reading of the taps
 constexpr int kSharedFloats = 8192;
 
+// A block loads one unsmoothed signal of one case between zeros, and then each level made from it.
+__global__ void stage_signals_kernel(Series series, ViewTables plan, Index padding, Index stride,
+                                     float* out) {
+  const Index i = blockIdx.x / plan.n_signals;
+  Index s = blockIdx.x % plan.n_signals;
+  if (plan.signals[s].level > 0) return;
+  const Signal signal(series, i, plan.signals[s].channel, plan.signals[s].order);
+  do {
+    const int level = plan.signals[s].level;
+    float* x = out + (i * plan.n_signals + s) * stride + padding;
+    for (Index t = Index(threadIdx.x) - padding; t < stride - padding; t += kThreads) {
+      x[t] = t < 0 || t >= signal.length ? 0.0f
+             : level == 0 ? signal[t]
+                          : smoothed_at(x - stride, signal.length, smoothing_reach(level), t);
+    }
+    __syncthreads();
+  } while (++s < plan.n_signals && plan.signals[s].level > 0);
+}
+
 template <bool InShared>
 __global__ void __launch_bounds__(kThreads)
     count_views_kernel(Series series, ViewTables plan, const float* signals, Index padding,
@@ -20,7 +39,7 @@ __global__ void __launch_bounds__(kThreads)
   __shared__ unsigned histograms[kWarps][kViewWords];
   const Index n_groups = ceil_div(plan.n_views, kViewsPerBlock), i = blockIdx.x / n_groups;
   const Index first_view = blockIdx.x % n_groups * kViewsPerBlock;
-  const Index case_size = series.n_channels * kViewOrders * stride;
+  const Index case_size = plan.n_signals * stride;
   const float* own = signals + i * case_size;
   if constexpr (InShared) {
     for (int p = threadIdx.x; p < case_size; p += kThreads) tile[p] = own[p];
@@ -44,8 +63,7 @@ __global__ void __launch_bounds__(kThreads)
       for (int u = 0; u < kSpan; ++u) times[u] = lesser(first + u * kWarp, n - 1);
       for (Index b = view.first_bank; b < view.end_bank; ++b) {
         const Bank& bank = plan.banks[b];
-        const Index signal = plan.bank_channels[b] * kViewOrders + view.order;
-        const float* x = own + signal * stride + padding - view.reach;
+        const float* x = own + plan.bank_signals[b] * stride + padding - view.reach;
         bank_components<kSpan>(
             bank, plan.taps, [&](int j, int u) { return (x + j * dilation)[times[u]]; },
             [&](int c, int u, float value) {
@@ -68,9 +86,11 @@ __global__ void __launch_bounds__(kThreads)
 
 }  // namespace
 
-void count_views(Stream stream, const Series& series, const ViewTables& plan, const float* signals,
+void count_views(Stream stream, const Series& series, const ViewTables& plan, float* signals,
                  Index padding, Index stride, float* out, Index out_stride) {
-  const bool fits = series.n_channels * kViewOrders * stride <= kSharedFloats;
+  launch(stream, series.n_cases * plan.n_signals, kThreads, stage_signals_kernel, series, plan,
+         padding, stride, signals);
+  const bool fits = plan.n_signals * stride <= kSharedFloats;
   launch(stream, series.n_cases * ceil_div(plan.n_views, kViewsPerBlock), kThreads,
          fits ? count_views_kernel<true> : count_views_kernel<false>, series, plan, signals,
          padding, stride, out, out_stride);

@@ -17,6 +17,7 @@ Names = tuple[str, ...] | None
 _SHAPES = "(n_cases, n_timepoints), (n_cases, n_channels, n_timepoints) or a list of series"
 _TRANSPOSED_RATIO = 8
 _MAPPED_COPY_VALUES = 1 << 26
+_COPY_STEP_VALUES = 1 << 22
 
 
 class NamedArray(np.ndarray):
@@ -121,7 +122,7 @@ def private_copy(array: Array, dtype: Any) -> Array:
         owner = owner.base
     if not isinstance(owner, np.memmap) or array.size < _MAPPED_COPY_VALUES:
         return array.astype(dtype, order="C")
-    step = max(1, (1 << 22) // array[0].size)
+    step = max(1, _COPY_STEP_VALUES // array[0].size)
     with tempfile.TemporaryFile() as file:
         for start in range(0, len(array), step):
             file.write(np.ascontiguousarray(array[start : start + step], dtype).data)

@@ -98,7 +98,7 @@ RULES: dict[str, Rule] = {
     "normalize": _FLAG,
     "numerosity_reduction": _FLAG,
     "padding": _integer(0, 2**24),
-    "preset": _one_of("fast"),
+    "preset": _one_of("fast", "accurate"),
     "random_state": _NONE
     | _integer(0, 2**32 - 1)
     | Rule(lambda v: isinstance(v, np.random.RandomState), "a RandomState"),

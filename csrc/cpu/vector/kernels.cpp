@@ -11,8 +11,9 @@
 namespace serigraph::cpu {
 
 extern const Kernels SERIGRAPH_KERNELS = {
-    load_signal,  all_finite,     count_views, view_planes,   pool_signal,  score_rows,
-    combine_rows, sfa_components, sfa_words,   channel_range, load_heights, draw_area,
+    load_signal,   all_finite,   smooth_signal, count_views,    view_planes,
+    pool_signal,   score_rows,   combine_rows,  sfa_components, sfa_words,
+    channel_range, load_heights, draw_area,
 };
 
 }  // namespace serigraph::cpu

@@ -11,6 +11,18 @@
 namespace serigraph::cpu {
 namespace {
 
+void smooth_signal(const float* __restrict x, Index length, Index reach, float* __restrict out) {
+  const Index inner = lesser(reach, length), outer = greater(length - reach, inner);
+  const float first = x[0], last = x[greater<Index>(length - 1, 0)];
+  if (2 * reach > length) {
+    for (Index t = 0; t < length; ++t) out[t] = smoothed_at(x, length, reach, t);
+    return;
+  }
+  for (Index t = 0; t < inner; ++t) out[t] = smoothed(first, x[t], x[t + reach]);
+  for (Index t = inner; t < outer; ++t) out[t] = smoothed(x[t - reach], x[t], x[t + reach]);
+  for (Index t = outer; t < length; ++t) out[t] = smoothed(x[t - reach], x[t], last);
+}
+
 // Compares a bank's components with their thresholds, into planes.
 struct PlaneSink {
   std::uint8_t* planes[kBankSize];
@@ -82,9 +94,8 @@ void view_planes(const ViewTables& plan, const View& view, const float* signals,
       sink.planes[c] = reinterpret_cast<std::uint8_t*>(planes + bank.slots[c] * plane_size);
       sink.thresholds[c] = view.thresholds[bank.slots[c]];
     }
-    const Index signal = plan.bank_channels[b] * kViewOrders + view.order;
     slide_dft(
-        bank, plan.taps, signals + signal * signal_stride - view.reach, n_windows,
+        bank, plan.taps, signals + plan.bank_signals[b] * signal_stride - view.reach, n_windows,
         [dilation = view.dilation](int j) { return j * dilation; }, sink);
   }
 }

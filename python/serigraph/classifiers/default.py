@@ -11,12 +11,14 @@ from serigraph._runtime import Runtime
 from serigraph._series import Series
 from serigraph._state import Array
 from serigraph.features.fused import FusedFeatures
+from serigraph.heads.metrics import Evened, Metric, Whitened
 from serigraph.heads.ridge import RidgeGrid, RidgeHead
 from serigraph.heads.sweeps import Remote
 
 _GRID = RidgeGrid(
     penalties=tuple(np.logspace(-4, 1, 11).tolist()),
-    block_weights=((1.0, 0.0), (1.0, 0.1), (1.0, 0.3), (1.0, 1.0)),
+    block_weights=((1.0,), (0.0, 0.1, 0.3, 1.0), (0.0, 0.03, 0.1, 0.3, 1.0)),
+    metrics=(Evened, Metric, Whitened),
 )
 
 
@@ -25,10 +27,10 @@ class SerigraphClassifier(ExplainedClassifier):
 
     Parameters
     ----------
-    preset : {"fast"}
-        The mix of features.
+    preset : {"fast", "accurate"}
+        256 views or 1,024; the second costs about three times as much.
     n_views : int, optional
-        Random views; 256 by default. Fewer are faster and less accurate.
+        Random views, instead of the preset's. Fewer are faster and less accurate.
     class_weight : dict, "balanced" or None
         Weights of the classes in the head and in its probabilities.
     random_state : int, RandomState or None
@@ -73,7 +75,7 @@ class SerigraphClassifier(ExplainedClassifier):
         self, series: Series, labels: Labels, runtime: Runtime, remote: Remote | None = None
     ) -> dict[str, Any]:
         rng = make_rng(self.random_state)
-        features = FusedFeatures.fit(series, self.n_views, rng, runtime)
+        features = FusedFeatures.fit(series, self.preset, self.n_views, rng, runtime)
         sweeper = remote(features) if remote else None
         head = RidgeHead.fit(features, series, labels, _GRID, rng, runtime, sweeper)
         return {"features_": features, "head_": head}

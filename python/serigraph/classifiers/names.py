@@ -41,6 +41,7 @@ def _plain_bag(**options: Any) -> ScaleBossClassifier:
 
 _NAMED: dict[str, Callable[[], SeriesClassifier]] = {
     "serigraph": SerigraphClassifier,
+    "serigraph-accurate": lambda: SerigraphClassifier(preset="accurate"),
     "SBMR": ScaleBossClassifier,
     "BOSS-RF": lambda: _plain_bag(classifier="forest"),
     "BOSS-VS": lambda: _plain_bag(classifier="vs", numerosity_reduction=True),

@@ -159,7 +159,7 @@ class Gpu(Transfers):
         views, ink = fused.views, fused.ink
         padding = views.plan.padding
         signals = self.empty(
-            (len(series), 2 * views.n_channels, series.max_length + 2 * padding), np.float32
+            (len(series), views.plan.n_signals, series.max_length + 2 * padding), np.float32
         )
         tables = self.tables(views, views.plan.tables)
         self.kernels.count_views(self.stream, series, tables, padding, signals, out)
@@ -168,11 +168,14 @@ class Gpu(Transfers):
         self.kernels.pool_ink(
             self.stream, series, spectra, tables, ink.depth, out, views.n_features
         )
+        if curve := fused.curve:
+            first = views.n_features + ink.n_features
+            self.kernels.slice_curves(self.stream, series, curve.n_slices, curve.gain, out, first)
 
     def _spectra(self, series: GpuSeries) -> GpuSeries:
         n_channels, lengths = len(series.centres), series.host_lengths
         signals = self.empty((len(series), n_channels, series.max_length), np.float32)
-        self.kernels.load_signals(self.stream, series, 1, 0, series.max_length, signals)
+        self.kernels.load_signals(self.stream, series, signals)
         distinct = np.unique(lengths).tolist()
         # The magnitudes are fewer than the samples, and take their place.
         for length in distinct:
@@ -224,8 +227,9 @@ class Gpu(Transfers):
 
 
 def _signal_bytes(fused: "FusedFeatures", series: Series) -> int:
-    """Two padded orders, and a spectrum with its temporaries, for each channel."""
-    return 4 * series.n_channels * (6 * int(series.lengths.max()) + 4 * fused.views.plan.padding)
+    """The views' padded signals, and each channel's spectrum with its temporaries."""
+    plan, length = fused.views.plan, int(series.lengths.max())
+    return 4 * (plan.n_signals * (length + 2 * plan.padding) + 4 * series.n_channels * length)
 
 
 def _join_rows(parts: Sequence[Sequence[Any]], n_columns: int) -> Any:

@@ -1,4 +1,4 @@
-"""The default classifier's features: a block of word counts and a block of area-graph cells."""
+"""The default classifier's features: blocks of word counts, area-graph cells and plain slices."""
 
 from typing import Any
 
@@ -8,37 +8,47 @@ from serigraph import _core
 from serigraph._runtime import Runtime
 from serigraph._series import Scaling, Series
 from serigraph._state import Array, State
+from serigraph.features.curve import Curve
 from serigraph.features.ink import InkGrid
 from serigraph.features.views import Views
 from serigraph.heads.calibration import by_class
 from serigraph.heads.ridge import RidgeHead
 from serigraph.heads.sweeps import sweep_blocks
 
-_DEFAULT_VIEWS = 256
+# Views, and the most slices.
+_PRESETS = {"fast": (256, 256), "accurate": (1024, 512)}
 # About a fifth of a view's usual variance, which suits a model that weighs all columns alike.
 _INK_VARIANCE_PER_VIEW = 0.03
+_CURVE_VARIANCE_PER_VIEW = 0.005
 
 
 class FusedFeatures(State):
     scaling: Scaling
     views: Views
     ink: InkGrid
+    curve: Curve | None = None  # format 1 has none
 
     @classmethod
     def fit(
-        cls, series: Series, n_views: int | None, rng: np.random.Generator, runtime: Runtime
+        cls,
+        series: Series,
+        preset: str,
+        n_views: int | None,
+        rng: np.random.Generator,
+        runtime: Runtime,
     ) -> "FusedFeatures":
-        n_views = n_views or _DEFAULT_VIEWS
+        n_views, n_slices = n_views or _PRESETS[preset][0], _PRESETS[preset][1]
         scaling = Scaling.fit(series, runtime)
         series = scaling.apply(series)
         views = Views.fit(series, n_views, rng, runtime)
+        ink = InkGrid.fit(series, n_views * _INK_VARIANCE_PER_VIEW, rng, runtime)
         return cls(
-            scaling, views, InkGrid.fit(series, n_views * _INK_VARIANCE_PER_VIEW, rng, runtime)
+            scaling, views, ink, Curve.fit(series, n_slices, n_views * _CURVE_VARIANCE_PER_VIEW)
         )
 
     @property
-    def blocks(self) -> tuple[Views | InkGrid, ...]:
-        return self.views, self.ink
+    def blocks(self) -> tuple[Views | InkGrid | Curve, ...]:
+        return (self.views, self.ink, self.curve) if self.curve else (self.views, self.ink)
 
     @property
     def widths(self) -> list[int]:
@@ -85,7 +95,7 @@ class FusedFeatures(State):
         case_weights: Array,
         runtime: Runtime,
     ) -> tuple[list[Array], Array]:
-        """See `heads.iterative.Features`."""
+        """See `heads.sweeps.Features`."""
         if runtime.gpu:
             return sweep_blocks(self, series, weights, offsets, case_weights, runtime)
         series = self.scaling.apply(series)

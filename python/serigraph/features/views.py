@@ -9,19 +9,27 @@ from serigraph._runtime import Runtime
 from serigraph._series import Series
 from serigraph._state import Array, State
 
+_SIGNALS = ("raw", "trend", "curve")
 _MIN_WINDOW, _MAX_WINDOW = 7, 12
 _MAX_CHANNELS = 8  # in one view
 _N_PROBES = 64  # training windows from which a view draws its components and thresholds
+# Pairs of views take these in turn: their lower order, their smoothing beyond log2 of the dilation
+# (-1 for none), and whether their thresholds are 0, which ignores the size of a wave.
+
+_KINDS = np.array(
+    [(0, -1, 0), (0, 1, 0), (0, -1, 1), (0, 0, 1), (1, -1, 0), (0, 2, 0), (1, 0, 1), (1, 0, 0)]
+)
 
 
 class Views(State):
     n_channels: int
     windows: Array  # (n_views,)
     dilations: Array
-    orders: Array  # 0 for the series, 1 for its first difference
+    orders: Array  # 0 for the series, and 1 or 2 for its differences
     channels: Array  # (n_views, 6): one for each bit, most significant first
     components: Array  # numbered Re0, Re1, Im1, Re2, ...
     thresholds: Array
+    levels: Array | None = None  # how often each view's signal is smoothed; format 1 has none
 
     @classmethod
     def fit(
@@ -32,17 +40,22 @@ class Views(State):
         windows = rng.integers(_MIN_WINDOW, longest + 1, n_views)
         widest = np.maximum((length - 1) / (windows - 1), 1)
         dilations = (widest ** rng.random(n_views)).astype(int)
-        orders = np.arange(n_views) % 2
+        lowest, smoothing, is_signed = _KINDS[np.arange(n_views) // 2 % len(_KINDS)].T
+        orders = lowest + np.arange(n_views) % 2
+        levels = np.where(smoothing < 0, 0, np.log2(dilations).astype(int) + smoothing)
+        shapes = np.array([windows, dilations, orders, levels], np.int32)
 
         # A view may draw from the first few of a random order of the channels.
         most = min(series.n_channels, _MAX_CHANNELS)
         candidates = rng.random((n_views, series.n_channels)).argsort(axis=1)[:, :most]
         n_candidates = rng.integers(1, most + 1, n_views)
 
-        sample = series.sample(rng, n_cases=512, n_values=1 << 20)
-        values = _probe(sample, windows, dilations, orders, candidates, rng, runtime)
+        sample = series.sample(rng, n_cases=_N_PROBES, n_values=1 << 20)
+        values = _probe(sample, shapes, candidates.astype(np.int32), rng, runtime)
+        centred = values - values.mean(axis=-1, keepdims=True)
+        deviations = np.sqrt(np.einsum("...p,...p->...", centred, centred))
         # The largest of deviation / exponential are a weighted draw without replacement.
-        merit = values.std(axis=-1) / rng.standard_exponential(values.shape[:-1])
+        merit = deviations / rng.standard_exponential(deviations.shape)
         allowed = (np.arange(most)[:, None] < n_candidates[:, None, None]) & (
             np.arange(_MAX_WINDOW) < windows[:, None, None]
         )
@@ -52,9 +65,9 @@ class Views(State):
         thresholds = values[
             view, slots, components, rng.integers(values.shape[-1], size=slots.shape)
         ]
-        integers = (windows, dilations, orders, candidates[view, slots], components)
-        w, d, o, c, k = (array.astype(np.int32) for array in integers)
-        return cls(series.n_channels, w, d, o, c, k, thresholds)
+        thresholds *= (components == 0) | (is_signed[:, None] == 0)
+        bits = (array.astype(np.int32) for array in (candidates[view, slots], components))
+        return cls(series.n_channels, *shapes[:3], *bits, thresholds, shapes[3])  # type: ignore[call-arg]
 
     @property
     def n_features(self) -> int:
@@ -62,7 +75,8 @@ class Views(State):
 
     @cached_property
     def plan(self) -> "_core.ViewPlan":
-        return _core.ViewPlan(*self.__getstate__().values())
+        *fields, levels = self.__getstate__().values()
+        return _core.ViewPlan(*fields, np.zeros_like(self.orders) if levels is None else levels)  # type: ignore[call-arg]
 
     def rows(self, series: Series, runtime: Runtime) -> "_core.Rows":
         return _core.view_rows(series, self.plan)
@@ -73,7 +87,7 @@ class Views(State):
 
     def names(self) -> list[str]:
         return [
-            f"view{v}/{('raw', 'trend')[order]}/w{window}/d{dilation}/{word:0{_core.VIEW_BITS}b}"
+            f"view{v}/{_SIGNALS[order]}/w{window}/d{dilation}/{word:0{_core.VIEW_BITS}b}"
             for v, (order, window, dilation) in enumerate(
                 zip(self.orders, self.windows, self.dilations, strict=True)
             )
@@ -82,35 +96,16 @@ class Views(State):
 
 
 def _probe(
-    series: Series,
-    windows: Array,
-    dilations: Array,
-    orders: Array,
-    channels: Array,
-    rng: np.random.Generator,
-    runtime: Runtime,
+    series: Series, shapes: Array, channels: Array, rng: np.random.Generator, runtime: Runtime
 ) -> Array:
     """Return DFT components of random windows: (view, channel, component, window)."""
-    # Both orders and a last zero, which stands for the padding, in one row a channel.
-    zero = np.zeros((series.n_channels, 1), np.float32)
-    signals = np.hstack([series.signals(0, runtime), series.signals(1, runtime), zero])
-    lengths = np.concatenate([series.signal_lengths(0), series.signal_lengths(1)])
-    starts = np.cumsum(lengths) - lengths
-
-    rows = rng.integers(len(series), size=(len(windows), 1, _N_PROBES))
-    rows += orders[:, None, None] * len(series)
-    centres = (rng.random(rows.shape) * lengths[rows]).astype(np.intp)
-    offsets = (
-        np.arange(_MAX_WINDOW) * dilations[:, None] - ((windows - 1) * dilations // 2)[:, None]
-    )
-    times = centres + offsets[:, :, None]
-    inside = (times >= 0) & (times < lengths[rows])
-    positions = np.where(inside, starts[rows] + times, signals.shape[1] - 1)
-    samples = signals.take(positions[:, None] + channels[:, :, None, None] * signals.shape[1])
+    places = rng.random((_N_PROBES, len(channels)))
+    samples = _core.probe_views(series, shapes, channels, places, _MAX_WINDOW, runtime.n_threads)
+    samples = samples.transpose(1, 2, 3, 0)
     # As in the kernel, sums are relative to the first sample, so flat windows give exact zeros.
-    first = samples[:, :, :1].copy()
-    values = dft_matrices()[windows, None] @ (samples - first)
-    values[:, :, :1] += first * windows[:, None, None, None]
+    first, windows = samples[:, :, :1], shapes[0]
+    values = dft_matrices()[windows, None] @ np.subtract(samples, first, order="C")
+    values[:, :, :1] += first * windows[:, None, None, None].astype(np.float32)
     return values
 
 

@@ -1,35 +1,63 @@
 """Ridge by preconditioned conjugate gradients, for many cases with many features.
 
-A pass asks for the features again, a chunk at a time, so memory does not grow with the cases.
+A pass computes the features again, a chunk at a time, so memory does not grow with the cases. The
+probe is held out until further passes stop helping it, and then joins the others.
 """
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
 from serigraph._state import Array
-from serigraph.heads.solvers import Problem, Solution, cholesky, square
-from serigraph.heads.sweeps import LocalSweeper, Sums
+from serigraph.heads.blocks import Block
+from serigraph.heads.solvers import Problem, Solution, cholesky, offsets, square
+from serigraph.heads.sweeps import LocalSweeper, Sums, Sweeper
 
-_SKETCH_CASES = int(os.environ.get("SK", 3000))
-_MAX_PASSES = 50
-# A run stops when a pass gains less than this share of the remaining loss.
-_HELD_OUT_TOLERANCE = 5e-3
-_TOLERANCE = 5e-4
+_SKETCH_CASES = 3000, 6000  # for the preconditioner: a twentieth of the cases, within this range
+_SKETCH_FLOATS = 1 << 27
+_MAX_PASSES = 18
+# It stops once this many passes in a row gain less than this share of the probe's loss.
+_PATIENCE, _MIN_GAIN = 2, 0.007
+_JOINING_PASSES = 40  # times the probe's share of the cases
+
+
+class _Iterate(NamedTuple):
+    unknowns: Array
+    residual: Array  # minus half the gradient of the loss
 
 
 def solve_iterative(problem: Problem) -> Solution:
-    system = _System(problem)
-    # The probe joins late, which gives held-out scores and a warm start.
-    zeros = np.zeros((problem.labels[:1].signs().shape[1], system.ends[-1] + 1), np.float32)
-    rough = system.minimise(zeros, _HELD_OUT_TOLERANCE, without_probe=True)
-    blocks = zip(problem.blocks(problem.probe), system.split(rough), strict=True)
-    held_out = sum(block.dot(weights) for block, weights in blocks) + rough[:, -1]
-    solved = system.minimise(rough, _TOLERANCE, without_probe=False)
-    return Solution(system.split(solved), solved[:, -1].astype(float), held_out)
+    system, probe = _System(problem), problem.labels[problem.probe]
+    blocks, targets = problem.blocks(problem.probe), probe.signs()
+    added = LocalSweeper(
+        problem.features, problem.series[problem.probe], probe, problem.runtime.quiet()
+    )
+    # Adding the probe with negative weights takes it out.
+    others = problem.sweeper, replace(added, labels=replace(probe, weights=-probe.weights))
+
+    def held_out(unknowns: Array) -> Array:
+        pairs = zip(blocks, system.split(unknowns), strict=True)
+        return sum(block.dot(weights) for block, weights in pairs) + unknowns[:, -1]
+
+    zeros = np.zeros((targets.shape[1], system.ends[-1] + 1), np.float32)
+    best, least, n_idle = _Iterate(zeros, -system.gradient(zeros, others, True)), np.inf, 0
+    steps = islice(system.steps(best, others), _MAX_PASSES)
+    for iterate in problem.runtime.track(steps, _MAX_PASSES, "ridge (stops early)"):
+        loss = float(probe.weights @ np.square(held_out(iterate.unknowns) - targets).sum(axis=1))
+        n_idle = n_idle + 1 if loss >= (1 - _MIN_GAIN) * least else 0
+        if loss < least:
+            best, least = iterate, loss
+        if n_idle == _PATIENCE:
+            break
+    start = best._replace(residual=best.residual - system.gradient(best.unknowns, [added], True))
+    n_last = min(1 + _JOINING_PASSES * len(probe) // len(problem.sweeper), _MAX_PASSES)
+    *_, last = islice(system.steps(start, [problem.sweeper]), n_last)
+    solved = last.unknowns
+    return Solution(system.split(solved), solved[:, -1].astype(float), held_out(best.unknowns))
 
 
 class _System:
@@ -39,99 +67,64 @@ class _System:
         self.problem = problem
         self.ends = np.cumsum([len(shift) for shift in problem.shifts])
         self.roots = [float(np.sqrt(scale)) for scale in problem.scales]
-        probe = problem.labels[problem.probe]
-        # Adding the probe with negative weights takes it out.
-        removed = replace(probe, weights=-probe.weights)
-        self.removal = LocalSweeper(
-            problem.features, problem.series[problem.probe], removed, problem.runtime.quiet()
-        )
-        self.precondition = self._preconditioner()
+        self._sketch, self._factor, self._intercept_scale = self._factor_sample()
 
     def split(self, unknowns: Array) -> list[Array]:
         """Return each block's weights on its unscaled features."""
         parts = np.hsplit(unknowns, self.ends)
         return [part * root for part, root in zip(parts, self.roots, strict=False)]
 
-    def minimise(self, unknowns: Array, tolerance: float, without_probe: bool) -> Array:
-        steps = self._steps(unknowns, without_probe)
-        passes = range(_MAX_PASSES)
-        for _ in self.problem.runtime.track(passes, len(passes), "ridge (may stop early)"):
-            unknowns, gain, loss = next(steps)
-            if HOOK:
-                HOOK(self, unknowns, gain, loss)
-            if gain <= tolerance * loss:
-                break
-        return unknowns
-
-    def _steps(self, unknowns: Array, without_probe: bool) -> Iterator[tuple[Array, float, float]]:
-        gradient, loss = self._sweep(unknowns, True, without_probe)
-        residual = -gradient
+    def steps(self, start: _Iterate, sweepers: Sequence[Sweeper]) -> Iterator[_Iterate]:
+        """Each step takes one pass."""
+        unknowns, residual = start
         direction = self.precondition(residual)
         progress = _dots(residual, direction)
         while True:
-            curved, _ = self._sweep(direction, False, without_probe)
+            curved = self.gradient(direction, sweepers, False)
+            curved[:, :-1] += self.problem.penalty * direction[:, :-1]
             step = _ratio(progress, _dots(direction, curved))
-            unknowns = unknowns + step * direction
-            gain = float((step * progress).sum())
-            loss -= gain
-            yield unknowns, gain, loss
-            residual -= step * curved
+            unknowns, residual = unknowns + step * direction, residual - step * curved
+            yield _Iterate(unknowns, residual)
             eased = self.precondition(residual)
             progress, previous = _dots(residual, eased), progress
             direction = eased + _ratio(progress, previous) * direction
 
-    def _sweep(
-        self, unknowns: Array, with_targets: bool, without_probe: bool
-    ) -> tuple[Array, float]:
-        """One pass over the cases: half the gradient of the loss, and the loss."""
-        shifts, weights = self.problem.shifts, self.split(unknowns)
-        intercepts = unknowns[:, -1] - sum(map(_shifted, weights, shifts))
-        weights = [w if root else w[:, :0] for w, root in zip(weights, self.roots, strict=True)]
-        sweepers = [self.problem.sweeper, self.removal][: 1 + without_probe]
+    def gradient(self, unknowns: Array, sweepers: Sequence[Sweeper], with_targets: bool) -> Array:
+        """Return half the gradient of the squared errors, without the penalty."""
+        shifts, metrics, weights = self.problem.shifts, self.problem.metrics, self.split(unknowns)
+        intercepts = unknowns[:, -1] - sum(map(offsets, weights, shifts))
+        mapped = zip(metrics, weights, self.roots, strict=True)
+        weights = [metric.back(w) if root else w[:, :0] for metric, w, root in mapped]
         sums = Sums.total(*(sweep(weights, intercepts, with_targets) for sweep in sweepers))
 
-        gradient = unknowns * np.float32(self.problem.penalty)
-        gradient[:, -1] = 0
-        loss = float(_dots(gradient, unknowns).sum()) + sums.loss
+        gradient = np.zeros_like(unknowns)
         gradient[:, -1] = sums.errors
-        parts = np.hsplit(gradient, self.ends)
-        for part, raw, shift, root in zip(parts, sums.gradients, shifts, self.roots, strict=False):
-            if root:
-                part += root * (raw - np.outer(sums.errors, shift))
-        return gradient, loss
+        for block, part in enumerate(np.hsplit(gradient, self.ends)[:-1]):
+            if root := self.roots[block]:
+                uncentred = metrics[block].forward(sums.gradients[block])
+                part += root * (uncentred - np.outer(sums.errors, shifts[block]))
+        return gradient
 
-    def _preconditioner(self) -> Callable[[Array], Array]:
-        """Invert the covariance of a sample, by Woodbury's identity."""
+    def _factor_sample(self) -> tuple[list[Block], Array, float]:
         problem, n_cases = self.problem, len(self.problem.sweeper)
-        sample = problem.labels.sample(np.random.default_rng(0), _SKETCH_CASES)
+        size = min(
+            np.clip(n_cases // 20, *_SKETCH_CASES), max(_SKETCH_FLOATS // self.ends[-1], 1000)
+        )
+        sample = problem.labels.sample(np.random.default_rng(0), int(size))
         blocks = problem.blocks(sample)
         gram = square(len(sample))
         for block, scale in zip(blocks, problem.scales, strict=True):
-            gram = block.add_gram(gram, scale)
-        # What the sample misses still has variance, for which a part of its mean norm stands in.
-        shift = problem.penalty * len(sample) / n_cases + float(
-            os.environ.get("SF", 0.5)
-        ) * gram.trace() / len(sample)
-        factor = cholesky(gram, np.full(len(sample), shift))
+            gram = block.add_gram(gram, scale) if scale else gram
+        # What the sample misses still has variance, for which its mean norm stands in.
+        shift = problem.penalty * len(sample) / n_cases + gram.trace() / len(sample)
+        return blocks, cholesky(gram, np.full(len(sample), shift)), float(shift / len(sample))
 
-        def precondition(residual: Array) -> Array:
-            projected = sum(b.dot(w) for b, w in zip(blocks, self.split(residual), strict=True))
-            factors = lapack.spotrs(factor, projected, lower=1)[0]
-            parts = [
-                block.combine(factors * r) for block, r in zip(blocks, self.roots, strict=True)
-            ]
-            return np.c_[
-                residual[:, :-1] - np.hstack(parts), residual[:, -1] * (shift / len(sample))
-            ]
-
-        return precondition
-
-
-HOOK = None
-
-
-def _shifted(weights: Array, shift: Array) -> Array:
-    return np.einsum("kf,f->k", weights, shift, dtype=float)
+    def precondition(self, residual: Array) -> Array:
+        """Invert the covariance of the sample, by Woodbury's identity."""
+        projected = sum(b.dot(w) for b, w in zip(self._sketch, self.split(residual), strict=True))
+        factors = lapack.spotrs(self._factor, projected, lower=1)[0]
+        parts = [b.combine(factors * r) for b, r in zip(self._sketch, self.roots, strict=True)]
+        return np.c_[residual[:, :-1] - np.hstack(parts), residual[:, -1] * self._intercept_scale]
 
 
 def _dots(a: Array, b: Array) -> Array:

@@ -1,11 +1,11 @@
 """Ridge regression on +1 and -1 targets, tuned and calibrated by leave-one-out."""
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from typing import Any
 
 import numpy as np
-from scipy.linalg import LinAlgError
+from scipy.linalg import LinAlgError, blas
 from scipy.sparse import csr_matrix
 
 from serigraph._labels import Labels
@@ -14,16 +14,20 @@ from serigraph._state import Array, State
 from serigraph.heads.blocks import Block, make_block
 from serigraph.heads.calibration import fit_temperature
 from serigraph.heads.iterative import solve_iterative
+from serigraph.heads.metrics import Metric
 from serigraph.heads.solvers import (
     DualFit,
     Problem,
     Solution,
     fit_gram,
+    offsets,
     solve_dual,
     solve_primal,
     square,
 )
 from serigraph.heads.sweeps import Features, LocalSweeper, Sweeper
+
+Point = tuple[int, ...]
 
 _TUNING_CASES = 1000
 _MAX_DUAL_CASES = 10_000
@@ -36,9 +40,10 @@ class RidgeGrid:
     """The settings from which leave-one-out chooses, each in ascending order."""
 
     penalties: tuple[float, ...]
-    # Each choice weighs the blocks, once they are scaled to unit mean squared norm. Without any,
-    # the features are taken as they are.
+    # For each block, the weights that it may get once it is scaled to unit mean squared norm.
+    # Without any, the features are taken as they are.
     block_weights: tuple[tuple[float, ...], ...] = ()
+    metrics: tuple[type[Metric], ...] = ()  # for each block
     # Up to this many cases all take part in the choice; past it, a sample of 1,000 does.
     max_exact_cases: int = 1500
 
@@ -70,32 +75,41 @@ class RidgeHead(State):
         probe = labels.sample(
             rng, _TUNING_CASES if len(labels) > grid.max_exact_cases else len(labels)
         )
-        blocks = [
-            make_block(matrix, None, runtime) for matrix in features.rows(series[probe], runtime)
-        ]
-        shifts = [block.shift for block in blocks]
+        rows = features.rows(series[probe], runtime)
         with runtime.blas():
+            kinds = grid.metrics or (Metric,) * len(rows)
+            metrics = [kind(matrix) for kind, matrix in zip(kinds, rows, strict=False)]
+            blocks = [
+                make_block(m.forward(r), None, runtime) for m, r in zip(metrics, rows, strict=True)
+            ]
+            shifts = [block.shift for block in blocks]
             penalty, block_weights, scales, fit = _tune(blocks, labels[probe], grid, runtime)
             if len(probe) == len(sweeper):
                 solution = fit.solution(blocks, scales)
             else:
-                del blocks
+                del blocks, rows
                 problem = Problem(
-                    features, series, labels, shifts, scales, penalty, probe, runtime, sweeper
+                    features,
+                    series,
+                    labels,
+                    shifts,
+                    scales,
+                    penalty,
+                    probe,
+                    runtime,
+                    sweeper,
+                    metrics,
                 )
                 solution, penalty = _solve(problem)
-        intercepts = solution.intercepts - sum(
-            np.einsum("kf,f->k", weights, shift, dtype=float)
-            for weights, shift in zip(solution.weights, shifts, strict=True)
-        )
-        return cls(
-            tuple(w if s else w[:, :0] for w, s in zip(solution.weights, scales, strict=True)),
-            intercepts,
-            fit_temperature(solution.held_out, labels[probe], _DEFAULT_TEMPERATURE),
-            penalty,
-            block_weights,
-            tuple(shift if s else shift[:0] for shift, s in zip(shifts, scales, strict=True)),
-        )
+            used = list(zip(metrics, solution.weights, shifts, scales, strict=True))
+            return cls(
+                tuple(np.ascontiguousarray(m.back(w)) if s else w[:, :0] for m, w, _, s in used),
+                solution.intercepts - sum(offsets(w, shift) for _, w, shift, _ in used),
+                fit_temperature(solution.held_out, labels[probe], _DEFAULT_TEMPERATURE),
+                penalty,
+                block_weights,
+                tuple(m.inverse(shift) if s else shift[:0] for m, _, shift, s in used),
+            )
 
     def shift(self, block: int) -> Array:
         return (
@@ -122,58 +136,57 @@ def _tune(
     that each choice of block weights would need to try every penalty at once.
     """
     grams = [block.add_gram(square(len(labels)), 1.0) for block in blocks]
-    choices = grid.block_weights or ((1.0,) * len(blocks),)
+    # A point on the grid has an index for the penalty, and one for each block's weight.
+    axes = (grid.penalties, *(grid.block_weights[: len(blocks)] or [(1.0,)] * len(blocks)))
     norms = [float(gram.trace()) / len(labels) for gram in grams]
     targets, weights = labels.signs(), labels.testable_weights()
 
-    def scales(choice: int) -> list[float]:
-        if not grid.block_weights:
-            return list(choices[choice])
-        return [w / n if n > 1e-10 else 0.0 for w, n in zip(choices[choice], norms, strict=True)]
+    def settings(point: Point) -> tuple[float, ...]:
+        return tuple(float(axis[index]) for axis, index in zip(axes, point, strict=True))
 
-    def mixed(choice: int) -> Array:
-        first, *others = zip(grams, scales(choice), strict=True)
-        gram = first[0] * np.float32(first[1])
-        for part, scale in others:
-            gram += scale * part
-        return gram
+    def scales(point: Point) -> list[float]:
+        pairs = zip(settings(point)[1:], norms, strict=True)
+        return [w if not grid.block_weights else w / n if n > 1e-10 else 0.0 for w, n in pairs]
 
     @cache
-    def trial(step: int, choice: int) -> tuple[float, DualFit | None]:
+    def trial(point: Point) -> tuple[float, DualFit | None]:
+        (first, scale), *others = zip(grams, scales(point), strict=True)
+        mixed = first * np.float32(scale)
+        for gram, scale in others:
+            blas.saxpy(gram.ravel("F"), mixed.ravel("F"), a=scale)
         try:
-            fit = fit_gram(mixed(choice), labels, grid.penalties[step])
+            fit = fit_gram(mixed, labels, settings(point)[0])
         except LinAlgError:
             return np.inf, None
         return float(weights @ np.square(targets - fit.held_out).sum(axis=1)), fit
 
-    def descend(point: tuple[int, int], axis: int) -> tuple[int, int]:
+    def descend(point: Point, axis: int) -> Point:
         """Move along one axis while that helps; penalties go two at a time once a move has."""
-        for sign in (1, -1) if trial(*point)[1] else (1,):  # a failed factor needs more penalty
+        for sign in (1, -1) if trial(point)[1] else (1,):  # a failed factor needs more penalty
             start, stride = point, 1
             while True:
-                moved = list(point)
-                moved[axis] = min(max(point[axis] + sign * stride, 0), ends[axis])
-                step, choice = moved
-                if (step, choice) == point or trial(step, choice)[0] >= trial(*point)[0] < np.inf:
+                index = min(max(point[axis] + sign * stride, 0), len(axes[axis]) - 1)
+                moved = (*point[:axis], index, *point[axis + 1 :])
+                if moved == point or trial(moved)[0] >= trial(point)[0] < np.inf:
                     break
-                point, stride = (step, choice), 2 - axis
+                point, stride = moved, 1 if axis else 2
             if point != start:
                 break
         return point
 
     # Scaled blocks tend to want a small penalty, and raw counts one near a case's squared norm.
-    ends = len(grid.penalties) - 1, len(choices) - 1
     guess = 0.03 if grid.block_weights else sum(norms)
-    point = min(int(np.searchsorted(grid.penalties, guess)), ends[0]), ends[1] // 2
+    step = min(int(np.searchsorted(grid.penalties, guess)), len(grid.penalties) - 1)
+    point = (step, *(int(len(axis) > 1 and block == 1) for block, axis in enumerate(axes[1:])))
     rounds = range(len(grid.penalties))
     for _ in runtime.track(rounds, len(rounds), "tuning (may stop early)"):
-        point, before = descend(descend(point, 0), 1), point
+        point, before = reduce(descend, range(len(axes)), point), point
         if point == before:
             break
-    fit = trial(*point)[1]
+    fit = trial(point)[1]
     if fit is None:
         raise ValueError("the features are too large for any ridge penalty; scale them down")
-    return grid.penalties[point[0]], tuple(map(float, choices[point[1]])), scales(point[1]), fit
+    return settings(point)[0], settings(point)[1:], scales(point), fit
 
 
 def _solve(problem: Problem) -> tuple[Solution, float]:

@@ -18,6 +18,7 @@ from serigraph._labels import Labels
 from serigraph._runtime import Runtime
 from serigraph._state import Array
 from serigraph.heads.blocks import Block, make_block
+from serigraph.heads.metrics import Metric
 from serigraph.heads.sweeps import Features, Sweeper
 
 _CHUNK_FLOATS = 1 << 24
@@ -34,12 +35,14 @@ class Problem:
     probe: Array
     runtime: Runtime
     sweeper: Sweeper  # over all the cases, of which `series` may be only a sample
+    metrics: Sequence[Metric]  # the solvers see the features only through these
 
     def blocks(self, cases: slice | Array, quiet: bool = True) -> list[Block]:
         rows = self.features.rows(
             self.series[cases], self.runtime.quiet() if quiet else self.runtime
         )
-        return [make_block(*pair, self.runtime) for pair in zip(rows, self.shifts, strict=True)]
+        parts = zip(self.metrics, rows, self.shifts, strict=True)
+        return [make_block(m.forward(r), shift, self.runtime) for m, r, shift in parts]
 
     def chunks(self) -> list[slice]:
         size = max(256, _CHUNK_FLOATS // sum(map(len, self.shifts)))
@@ -60,6 +63,11 @@ class DualFit(NamedTuple):
     def solution(self, blocks: list[Block], scales: Sequence[float]) -> Solution:
         weights = [b.combine(self.factors * s) for b, s in zip(blocks, scales, strict=True)]
         return Solution(weights, self.intercepts, self.held_out)
+
+
+def offsets(weights: Array, shift: Array) -> Array:
+    """Return what a shift of the features adds to each score."""
+    return np.einsum("kf,f->k", weights, shift, dtype=float)
 
 
 def square(size: int) -> Array:

@@ -37,19 +37,16 @@ class Features(Protocol):
 
 
 class Sums(NamedTuple):
-    """Of weight * error times the features, times 1 and times the error."""
+    """Over cases: of weight * error * features for each block, and of weight * error."""
 
     gradients: list[Array]
     errors: Array
-    loss: float
 
     @staticmethod
     def total(*parts: "Sums") -> "Sums":
-        gradients, errors, losses = zip(*parts, strict=True)
+        gradients, errors = zip(*parts, strict=True)
         return Sums(
-            [reduce(np.add, g) for g in zip(*gradients, strict=True)],
-            reduce(np.add, errors),
-            sum(losses),
+            [reduce(np.add, g) for g in zip(*gradients, strict=True)], reduce(np.add, errors)
         )
 
 
@@ -78,7 +75,7 @@ class LocalSweeper:
         return len(self.labels)
 
     def __call__(self, weights: list[Array], intercepts: Array, with_targets: bool) -> Sums:
-        sums = Sums([np.zeros(matrix.shape) for matrix in weights], np.zeros(len(intercepts)), 0.0)
+        sums = Sums([np.zeros(matrix.shape) for matrix in weights], np.zeros(len(intercepts)))
         size = _CHUNK_CASES * self.runtime.n_threads
         for start in range(0, len(self), size):
             chunk, labels = self.series[start : start + size], self.labels[start : start + size]
@@ -87,10 +84,7 @@ class LocalSweeper:
             gradients, errors = self.features.sweep(
                 chunk, weights, offsets, case_weights, self.runtime
             )
-            weighted = errors * labels.weights[:, None]
-            sums = Sums.total(
-                sums, Sums(gradients, weighted.sum(axis=0), (weighted * errors).sum())
-            )
+            sums = Sums.total(sums, Sums(gradients, (errors * labels.weights[:, None]).sum(axis=0)))
         return sums
 
 

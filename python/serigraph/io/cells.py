@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -108,7 +109,7 @@ class Numbers:
 
 def parse_label(text: str, what: str = "label", decimal: str | None = ".") -> str:
     """Keep a label as written, except that `1.0` and `1.0000000e+00` are `1`."""
-    label = text.strip()
+    label = normalize("NFC", text.strip())  # accents may be stored in two ways
     if "\ufffd" in label:
         raise ValueError(
             f"the {what} {label[:40]!r} is not UTF-8 text; save the file as UTF-8, or name its "

@@ -139,13 +139,16 @@ class LongTable:
     def _per_case(self, what: str, codes: Array, cases: Array, lines: Array) -> Array:
         """Return the text that each case's rows share. Rows may leave it empty."""
         chosen = np.maximum.reduceat(codes, np.flatnonzero(_changes(cases)))
+        texts = np.array([*self._known[what], ""])
         if (differs := (codes >= 0) & (codes != chosen[cases])).any():
+            row = differs.argmax()
             raise LineError(
-                lines[np.searchsorted(cases, cases[differs.argmax()])],
-                f"the case that starts here has more than one {what}. If several columns together "
-                "name a case, pass them all as id_column (--id-column)",
+                lines[row],
+                f"this case has more than one {what}: {str(texts[codes[row]])!r} and "
+                f"{str(texts[chosen[cases[row]]])!r}. If several columns together name a case, "
+                "pass them all as id_column (--id-column)",
             )
-        return np.array([*self._known[what], ""])[chosen]
+        return texts[chosen]
 
 
 def _changes(values: Array) -> Array:

@@ -13,14 +13,14 @@ from serigraph.transformers.base import SeriesTransformer, output_array
 
 
 class SerigraphTransformer(SeriesTransformer):
-    """Dense features: counts of dilated SFA words, then pooled area graphs.
+    """Dense features: counts of dilated SFA words, pooled area graphs, and slices of the series.
 
     Parameters
     ----------
-    preset : {"fast"}
-        The mix of features.
+    preset : {"fast", "accurate"}
+        256 views or 1,024, each with 64 columns.
     n_views : int, optional
-        Random views, each with 64 columns; 256 by default. Fewer are faster and less accurate.
+        Random views, instead of the preset's. Fewer are faster and less accurate.
     random_state : int, RandomState or None
         Seeds the views.
     layout, any_length, n_jobs, device, verbose
@@ -31,7 +31,7 @@ class SerigraphTransformer(SeriesTransformer):
     >>> from serigraph.datasets import make_cylinder_bell_funnel
     >>> X, _ = make_cylinder_bell_funnel(10, random_state=0)
     >>> SerigraphTransformer(n_views=16, random_state=0).fit_transform(X).shape
-    (10, 4864)
+    (10, 4992)
     """
 
     features_: FusedFeatures
@@ -52,7 +52,7 @@ class SerigraphTransformer(SeriesTransformer):
 
     def _fit(self, series: Series, y: Any, runtime: Runtime) -> dict[str, Any]:
         rng = make_rng(self.random_state)
-        return {"features_": FusedFeatures.fit(series, self.n_views, rng, runtime)}
+        return {"features_": FusedFeatures.fit(series, self.preset, self.n_views, rng, runtime)}
 
     def _trial(self, series: Series, runtime: Runtime) -> None:
         self.features_.rows(series, runtime)

@@ -1,0 +1,77 @@
+"""Linear maps of a block of features, under which the ridge penalty is taken.
+
+They decide which directions come cheap. The head's weights are mapped back once it is fitted, so
+prediction never pays for them.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from serigraph._state import Array
+from serigraph.cuda import on_host
+
+_SHRINKAGE = 0.003  # of the mean variance in the directions that the sample spans
+
+
+class Metric:
+    """Leaves the features as they are. It is built from some rows, which it does not change."""
+
+    def __init__(self, rows: Any) -> None:
+        pass
+
+    def forward(self, rows: Any) -> Any:
+        """Map rows of features, or of gradients, perhaps in place."""
+        return rows
+
+    def back(self, weights: Array) -> Array:
+        """Return the weights on the features that give the same scores."""
+        return weights
+
+    def inverse(self, row: Array) -> Array:
+        """Undo `forward` for one row."""
+        return row
+
+
+class Evened(Metric):
+    """Divides each feature by its deviation plus the mean deviation, so that rare words count."""
+
+    def __init__(self, rows: Any) -> None:
+        sample = np.asarray(on_host(rows[:: -(-len(rows) // 256)]))
+        deviations = sample.std(axis=0)
+        floor = deviations.mean() or np.float32(1)
+        self._gains = floor / (deviations + floor)
+
+    def forward(self, rows: Any) -> Any:
+        rows *= rows.new_tensor(self._gains) if hasattr(rows, "new_tensor") else self._gains
+        return rows
+
+    def back(self, weights: Array) -> Array:
+        return weights * self._gains
+
+    def inverse(self, row: Array) -> Array:
+        return row / self._gains
+
+
+class Whitened(Metric):
+    """Gives every direction about the same variance, so that small but steady differences count."""
+
+    def __init__(self, rows: Any) -> None:
+        sample = np.asarray(on_host(rows))
+        centred = (sample - sample.mean(axis=0)).T
+        covariance = blas.ssyrk(1 / len(sample), centred, lower=1)
+        floor = _SHRINKAGE * covariance.trace() / min(sample.shape) or 1.0
+        covariance[np.diag_indices(len(covariance))] += floor
+        factor = lapack.spotrf(covariance, lower=1, overwrite_a=1)[0]
+        self._matrix = lapack.strtri(factor, lower=1, overwrite_c=1)[0] * np.float32(floor**0.5)
+
+    def forward(self, rows: Any) -> Any:
+        mapped = blas.strmm(1.0, self._matrix, np.asarray(on_host(rows), np.float32).T, lower=1).T
+        return rows.new_tensor(mapped) if hasattr(rows, "new_tensor") else mapped
+
+    def back(self, weights: Array) -> Array:
+        return blas.strmm(1.0, self._matrix, weights.T, lower=1, trans_a=1).T
+
+    def inverse(self, row: Array) -> Array:
+        return blas.strsv(self._matrix, row, lower=1)
