@@ -6,6 +6,7 @@ from pathlib import Path
 
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
@@ -78,6 +79,15 @@ def test_a_worker_that_is_killed_in_mid_job_changes_nothing(client, tmp_path):
     model = sg.distributed.fit(MODELS["default"](), whole.map_blocks(read, meta=X[:0]), Y[:1600])
     assert (tmp_path / "reads").stat().st_size > 4
     np.testing.assert_array_equal(model.decision_function(X), expected)
+
+
+def test_local_input_passes_through_the_input_layer():
+    frames = [
+        pd.DataFrame(case.T[: 30 + i % 9], columns=["x", "y"]) for i, case in enumerate(X[:500])
+    ]
+    model = sg.distributed.fit(MODELS["default"](), frames, Y[:500])
+    swapped = [frame[["y", "x"]] for frame in frames]
+    np.testing.assert_array_equal(sg.distributed.predict(model, swapped), model.predict(frames))
 
 
 def test_mistakes_are_named():

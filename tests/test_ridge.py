@@ -51,6 +51,7 @@ def fit_head(blocks, y, grid, rng):
 )
 def test_solvers_agree_with_scikit_learn(rng, solver, tolerance, class_weight, form, monkeypatch):
     monkeypatch.setattr(iterative, "_JOINING_PASSES", 1000)
+    monkeypatch.setattr(iterative, "_MIN_GAIN", 100)  # so it never stops short of the solution
     X, y = make_data(rng, 120, 30)
     X[:, 20:] *= rng.random((120, 10)) < 0.05
     labels, probe = Labels.of(y, 120, class_weight), np.arange(0, 120, 15)

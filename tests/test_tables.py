@@ -89,7 +89,8 @@ def test_ids_and_labels_never_become_samples(read, labels, header, ids, is_last)
 
 def test_other_wide_headers(read):
     numbered = pd.DataFrame(X[:, 0])
-    for frame in (numbered, numbered.assign(gesture=Y), wide()[sorted(wide(), reverse=False)]):
+    lagged = numbered.rename(columns=lambda t: f"t-{9 - t}")
+    for frame in (numbered, numbered.assign(gesture=Y), wide().iloc[:, ::-1], lagged):
         np.testing.assert_array_equal(read(csv(frame))[0], X[:, :1])
     assert read(csv(numbered, header=False))[1] is None
     columns = {f"{c}_{t * 2}": X[:, i, t] for t in range(10) for i, c in enumerate(CHANNELS)}
@@ -181,7 +182,10 @@ def test_an_unclear_table_names_the_option_that_settles_it(read, content, messag
         (csv(wide()).replace(str(X[3, 0, 0]), "1..2"), "line 5: '1..2' is not a number"),
         (csv(wide(), header=False).replace(str(X[0, 0, 4]), "oops"), "line 1: 'oops' is not"),
         (csv(wide()) + "Total" + "," * 10 + "\n", "line 14: the row has no values"),
-        (csv(long()).replace("012,3,café", "012,3,b"), "line 2: .*more than one label"),
+        (
+            csv(long()).replace("012,3,café", "012,3,b"),
+            "line 2: .*more than one label: 'café' and 'b'",
+        ),
         (csv(wide()).replace("\nA", '\n"A', 1), "line 3: a quoted cell"),
         ("label,t0,t1\n", "no rows of numbers"),
     ],
@@ -192,8 +196,71 @@ def test_a_malformed_table_names_the_line(read, content, message):
         read(content)
 
 
+SAMPLES, CODES, PEOPLE = X[:, 0], np.arange(12) % 3, np.arange(12) // 6 + 1
+
+
+def bare(*columns, **options):
+    return csv(pd.concat(map(pd.DataFrame, columns), axis=1), header=False, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", csv(long()[["x", "y", "label"]]), "may be channels; pass table"),
+        (
+            "a.csv",
+            csv(long().rename(columns={"x": "T"}).drop(columns="time")),
+            "'T' may be the time",
+        ),
+        ("a.csv", csv(long().assign(millis=range(120))), "'millis' counts up"),
+        ("a.csv", csv(pd.DataFrame(np.c_[SAMPLES, CODES])), "whole numbers"),
+        ("a.csv", bare(PEOPLE, CODES, SAMPLES), "column 1 holds whole numbers"),
+        ("a.csv", bare(PEOPLE, SAMPLES, Y), "column 0 holds whole numbers"),
+        ("a.csv", bare(np.zeros(12), SAMPLES), "label_column"),
+        ("a.tsv", bare(PEOPLE, SAMPLES, CODES, sep="\t"), "label_column"),
+        ("a.tsv", bare((SAMPLES * 99).astype(int), CODES, sep="\t"), "label_column"),
+        ("a.csv", bare(np.r_[[np.arange(10.0) ** 2], SAMPLES]), "header=True"),
+    ],
+    ids=range(10),
+)
+def test_what_could_be_misread_is_refused(read, name, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content, name)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        csv(long().rename(columns={"id": "series_id"}).assign(id=range(120))),
+        csv(long().rename(columns={"x": "T", "y": "activity"})),
+        csv(long(STAMPS.strftime("%H:%M:%S")).assign(date=list(STAMPS.date) * 12)),
+        csv(long(1_700_000_000_000_000_000 + np.arange(10))),
+        csv(long()).replace("\n", "\ng,g,,s,\n", 1),
+    ],
+    ids=["row ids", "channels named like jobs", "date and time", "nanoseconds", "units"],
+)
+def test_sensor_exports(read, content):
+    np.testing.assert_array_equal(read(content)[0], X)
+
+
+def test_wide_exports(read):
+    months = pd.date_range("2020-01", periods=24, freq="MS")
+    for names in (
+        np.linspace(4000, 400, 24).round(1),
+        months.strftime("%b-%y"),
+        months.strftime("%YM%m"),
+    ):
+        frame = pd.DataFrame(np.tile(SAMPLES, 3)[:, :24], columns=names)
+        found, y, metadata = read(csv(frame.assign(species=Y, file=[f"{n}.wav" for n in IDS])))
+        np.testing.assert_array_equal(found[:, 0], frame)
+        assert (y.tolist(), metadata["ids"][0]) == (Y.tolist(), "012.wav")
+    assert read(csv(wide(file=[f"f{n}" for n in IDS]).drop(columns="label")))[1] is None
+    found, y, _ = read(bare(SAMPLES[:3], sep=" "), "a.txt")
+    assert (found.shape, y) == ((3, 1, 10), None)
+
+
 def test_grouped_thousands(read):
-    for content in ('label,a,b\nx,"1,234.5",-2\n', "label;a;b\nx;1.234,5;\u22122\n"):
+    for content in ('label,t0,t1\nx,"1,234.5",-2\n', "label;t0;t1\nx;1.234,5;\u22122\n"):
         assert read(content)[0].tolist() == [[[1234.5, -2]]]
 
 

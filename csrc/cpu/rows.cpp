@@ -80,8 +80,7 @@ void sweep_rows(const Threads& threads, const std::vector<LinearBlock>& blocks, 
   double cost = 0;
   for (const LinearBlock& block : blocks) cost += scoring_cost(*block.source, 2 * n_scores);
   // Fixed parts, added in order, give the same sums on every run.
-  const Index n_parts =
-      std::clamp<Index>(n_cases / (4 * kSweepRows), 1, std::max(threads.count, 1));
+  const Index n_parts = std::clamp<Index>(n_cases / kSweepRows, 1, std::max(threads.count, 1));
   std::vector<std::vector<Scratch<float>>> parts(n_parts);
   parallel_each(threads, n_parts, cost, [&](Index p) {
     parts[p] = sweep_part(blocks, n_scores, case_weights, errors, p * n_cases / n_parts,

@@ -5,7 +5,7 @@ thread. The tasks go to the current `distributed.Client` or, without one, to thi
 """
 
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ require("distributed", "serigraph.distributed")
 import dask
 import dask.array as da
 
-from serigraph._arrays import Names, padded, with_channel_names
+from serigraph._arrays import Names, as_cases, padded, with_channel_names
 from serigraph._input import InputSpec, counting_from
 from serigraph._labels import Labels
 from serigraph._options import make_rng
@@ -40,7 +40,7 @@ def fit(estimator: Any, X: Any, y: Any = None) -> Any:
     `ScaleBossClassifier` is then fitted to all the cases, where they are. X is read once a pass, so
     persist it first if it is slow to compute.
     """
-    names, X = getattr(X, "channel_names", None), _by_case(X)
+    X, names = _by_case(X, estimator.layout)
     is_ridge = isinstance(estimator, SerigraphClassifier) or (
         isinstance(estimator, ScaleBossClassifier) and estimator.classifier == "ridge"
     )
@@ -64,7 +64,7 @@ def fit(estimator: Any, X: Any, y: Any = None) -> Any:
         spec, series = InputSpec.fit(gathered, estimator.layout, runtime)
 
     def remote(features: Features) -> _Sweeper:
-        job = _Job(features, replace(spec, channel_names=None), estimator.layout)
+        job = _Job(features, spec, None if names else estimator.layout)
         parts = [_shared(labels[start:end]) for start, end in _bounds(X)]
         return _Sweeper(X, *dask.persist(_shared(job), parts))
 
@@ -97,7 +97,7 @@ def for_worker(estimator: Any) -> Any:
 def _map(estimator: Any, method: str, X: Any) -> Any:
     estimator = for_worker(estimator)
     vars(estimator)["_sklearn_output_config"] = {"transform": "default"}
-    names, X = getattr(X, "channel_names", None), _by_case(X)
+    X, names = _by_case(X, estimator.layout)
     # A flat case shows the output's shape, and any mistake in X's, before the cluster starts.
     trial = _call(estimator, method, np.zeros((1, *X.shape[1:]), np.float32), names, 0)
     if not (isinstance(trial, np.ndarray) or issparse(trial)):
@@ -166,11 +166,14 @@ def _shared(value: Any) -> Any:
     return dask.delayed(value, traverse=False)
 
 
-def _by_case(X: Any) -> Any:
-    """Return a Dask array whose blocks are whole cases, and none empty."""
+def _by_case(X: Any, layout: str | None) -> tuple[Any, Names]:
+    """Return a Dask array whose blocks are whole cases, and any names of its channels."""
+    names = None
     if not dask.is_dask_collection(X):
-        X = np.asarray(padded([np.atleast_2d(case) for case in X]) if isinstance(X, list) else X)
-        X = da.from_array(X, (max(1, (1 << 20) // max(X[:1].size, 1)), *X.shape[1:]), name=False)
+        cases = as_cases(X, layout)
+        X, names = padded(cases.data), cases.channel_names
+        X = X.swapaxes(1, 2) if layout == "channels_last" and not names else X
+        X = da.from_array(X, (max(1, (1 << 20) // X[0].size), *X.shape[1:]), name=False)
     elif not isinstance(X, da.Array):
         X = X.to_dask_array(lengths=True)
     if np.isnan(X.shape).any():
@@ -180,7 +183,7 @@ def _by_case(X: Any) -> Any:
             f"X has shape {X.shape}, but must be (n_cases, n_timepoints) or "
             "(n_cases, n_channels, n_timepoints), and not empty"
         )
-    return X.rechunk((tuple(filter(None, X.chunks[0])), *X.shape[1:]))
+    return X.rechunk((tuple(filter(None, X.chunks[0])), *X.shape[1:])), names
 
 
 def _bounds(X: Any) -> list[tuple[int, int]]:

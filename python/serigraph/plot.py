@@ -141,6 +141,8 @@ def training_curves(model: Any) -> Figure:
             panel.set_ylabel(measure)
         panels[0].set_title(stage)
         panels[1].set_xlabel("epoch")
+        for panel in panels:
+            panel.locator_params("x", integer=True)
     axes[0, 0].legend(frameon=False)
     return figure
 
@@ -184,6 +186,11 @@ def _coloured_line(panel: Any, values: Array, strengths: Array) -> Any:
     )
     line.set_array((strengths[:-1] + strengths[1:]) / 2)
     panel.add_collection(line)
+    # The contributions' own shape, faintly, behind the line.
+    shade = {"transform": panel.get_xaxis_transform(), "alpha": 0.14, "lw": 0, "zorder": 0}
+    for sign in (1, -1):
+        heights = np.maximum(sign * strengths, 0)
+        panel.fill_between(points[:, 0], heights, color=_COLOURS(0.5 + sign / 2), **shade)
     panel.autoscale()
     return line
 

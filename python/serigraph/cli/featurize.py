@@ -56,6 +56,7 @@ def featurize(
     from serigraph.io import streaming, writing
     from serigraph.io.atomic import replacing
     from serigraph.io.models import to_bytes
+    from serigraph.io.overlap import ahead
     from serigraph.io.reading import count_cases, read_chunks
 
     if bool(fit) == bool(fitted):
@@ -94,10 +95,8 @@ def featurize(
         size = int(
             _PIECE_BYTES / max(writing.bytes_per_case(features, ".parquet"), tried.X[0].nbytes * 2)
         )
-        pieces = streaming.ahead(
-            streaming.pieces(chunks, max(size, 4 * model._runtime().n_threads))
-        )
-        results = streaming.ahead(streaming.apply(model, "transform", pieces, client))
+        pieces = ahead(streaming.pieces(chunks, max(size, 4 * model._runtime().n_threads)))
+        results = ahead(streaming.apply(model, "transform", pieces, client))
         file = files.enter_context(replacing(output))
         writing.write_features(
             file, output, throughput(results, n_cases, "featurizing", True), n_cases

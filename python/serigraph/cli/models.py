@@ -15,6 +15,9 @@ def build(name: str, params: dict[str, Any], seed: int, **running: Any) -> Any:
 def configure(model: Any, params: dict[str, Any], seed: int, **running: Any) -> Any:
     if "layout" in params:
         raise ValueError("the layout is a property of the file; pass --layout")
+    for name, default in model.get_params().items():
+        if isinstance(default, tuple) and isinstance(params.get(name), int | float):
+            params = params | {name: (params[name],)}
     seeded = {"random_state": seed} if "random_state" in model.get_params() else {}
     _set_running(model, **running).set_params(**{**seeded, **params})
     model._begin_fit(None)  # a bad option or an absent GPU is reported before any file is read

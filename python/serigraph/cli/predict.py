@@ -33,14 +33,17 @@ def predict(
     """Classify DATA, of any size, with a saved MODEL. The result is CSV with one row a case."""
     from serigraph.io import streaming
     from serigraph.io.atomic import replacing
+    from serigraph.io.overlap import ahead
     from serigraph.io.reading import read_chunks
 
     if output:
         options.check_output(output, path, data)
+        if output.lower().endswith((".parquet", ".npy", ".npz", ".xlsx", ".json")):
+            raise ValueError(f"{output}: predictions are CSV, so name the file .csv")
     model = load(path, "predict", **running)
     with replacing(output) if output else _printing() as file, about(data):
         chunks = streaming.check_length(model, read_chunks(data, for_split(reading, "test")))
-        chunks = streaming.ahead(streaming.pieces(chunks, _TASK_CASES) if client else chunks)
+        chunks = ahead(streaming.pieces(chunks, _TASK_CASES) if client else chunks)
         answers = streaming.apply(model, "predict_proba" if proba else "predict", chunks, client)
         for number, (records, answer) in enumerate(throughput(answers, None, "predicting")):
             columns = {} if records.ids is None else {"id": records.ids}

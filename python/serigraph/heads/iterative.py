@@ -44,19 +44,23 @@ def solve_iterative(problem: Problem) -> Solution:
         return sum(block.dot(weights) for block, weights in pairs) + unknowns[:, -1]
 
     zeros = np.zeros((targets.shape[1], system.ends[-1] + 1), np.float32)
-    best, least, n_idle = _Iterate(zeros, -system.gradient(zeros, others, True)), np.inf, 0
-    steps = islice(system.steps(best, others), _MAX_PASSES)
-    for iterate in problem.runtime.track(steps, _MAX_PASSES, "ridge (stops early)"):
+    origin = best = _Iterate(zeros, -system.gradient(zeros, others, True))
+    least, n_best, n_idle = np.inf, 0, 0
+    steps = enumerate(islice(system.steps(origin, others), _MAX_PASSES), 1)
+    for number, iterate in problem.runtime.track(steps, _MAX_PASSES, "ridge (stops early)"):
         loss = float(probe.weights @ np.square(held_out(iterate.unknowns) - targets).sum(axis=1))
         n_idle = n_idle + 1 if loss >= (1 - _MIN_GAIN) * least else 0
         if loss < least:
-            best, least = iterate, loss
+            best, least, n_best = iterate, loss, number
         if n_idle == _PATIENCE:
             break
-    start = best._replace(residual=best.residual - system.gradient(best.unknowns, [added], True))
-    n_last = min(1 + _JOINING_PASSES * len(probe) // len(problem.sweeper), _MAX_PASSES)
-    *_, last = islice(system.steps(start, [problem.sweeper]), n_last)
-    solved = last.unknowns
+
+    start, n_last = best, min(1 + _JOINING_PASSES * len(probe) // len(problem.sweeper), _MAX_PASSES)
+    if loss > (1 + _MIN_GAIN) * least:
+        # Further passes overfit. The good ones are taken again with the probe, if they are few.
+        start, n_last = (origin, n_best) if n_best <= n_last else (best, 1)
+    start = start._replace(residual=start.residual - system.gradient(start.unknowns, [added], True))
+    *_, (solved, _) = islice(system.steps(start, [problem.sweeper]), n_last)
     return Solution(system.split(solved), solved[:, -1].astype(float), held_out(best.unknowns))
 
 
@@ -110,7 +114,9 @@ class _System:
         size = min(
             np.clip(n_cases // 20, *_SKETCH_CASES), max(_SKETCH_FLOATS // self.ends[-1], 1000)
         )
-        sample = problem.labels.sample(np.random.default_rng(0), int(size))
+        # The probe stays out of this too, or the weights would stray along its cases.
+        others = np.delete(np.arange(len(problem.labels)), problem.probe)
+        sample = others[problem.labels[others].sample(np.random.default_rng(0), int(size))]
         blocks = problem.blocks(sample)
         gram = square(len(sample))
         for block, scale in zip(blocks, problem.scales, strict=True):

@@ -72,9 +72,10 @@ class RidgeHead(State):
         With a `sweeper`, the series and labels are a sample of the cases that it passes over.
         """
         sweeper = sweeper or LocalSweeper(features, series, labels, runtime.quiet())
-        probe = labels.sample(
-            rng, _TUNING_CASES if len(labels) > grid.max_exact_cases else len(labels)
-        )
+        n_probes = _TUNING_CASES if len(sweeper) > grid.max_exact_cases else len(labels)
+        if len(sweeper) > len(labels):
+            n_probes = min(_TUNING_CASES, len(labels) * 2 // 3)
+        probe = labels.sample(rng, n_probes)
         rows = features.rows(series[probe], runtime)
         with runtime.blas():
             kinds = grid.metrics or (Metric,) * len(rows)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from serigraph.io.cases import TextCase
 from serigraph.io.cells import parse_label
+from serigraph.io.naming import usual_role
 from serigraph.io.records import LineError
-from serigraph.io.roles import usual_role
 
 _VALUE = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_VALUE}|[^\s{{]+)\s*(.+)", re.I)

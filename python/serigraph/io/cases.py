@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from serigraph._state import Array
 from serigraph.io import text
 from serigraph.io.cells import Numbers, split
+from serigraph.io.overlap import in_threads
 from serigraph.io.records import LineError, Records
 
 
@@ -20,20 +22,24 @@ class TextCase(NamedTuple):
 
 
 def parse_cases(cases: Iterator[TextCase]) -> Iterator[Records]:
+    return in_threads(_parse, _batches(cases))
+
+
+def _batches(cases: Iterator[TextCase]) -> Iterator[list[TextCase]]:
     batch, size = [], 0
     for case in cases:
         batch.append(case)
         size += sum(map(len, case.channels))
         if size >= text.BLOCK_CHARACTERS:
-            yield _parse(batch)
+            yield batch
             batch, size = [], 0
     if batch:
-        yield _parse(batch)
+        yield batch
 
 
 def _parse(cases: list[TextCase]) -> Records:
     n_channels = len(cases[0].channels)
-    cells, starts = split([channel for case in cases for channel in case.channels], ",")
+    cells, starts = split(pa.array([channel for case in cases for channel in case.channels]), ",")
     values = Numbers(".").parse(
         cells, lambda cell: cases[(np.searchsorted(starts, cell, "right") - 1) // n_channels].line
     )

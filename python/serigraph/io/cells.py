@@ -31,13 +31,12 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
 
 
-def split(texts: list[str], separator: str | None) -> tuple[Any, Array]:
+def split(texts: Any, separator: str | None) -> tuple[Any, Array]:
     """Return the cells of all the texts, and where each text's cells start. None is white space."""
-    whole = pa.array(texts, pa.string())
     if separator is None:
-        lists = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(whole))
+        lists = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(texts))
     else:
-        lists = pc.split_pattern(whole, separator)
+        lists = pc.split_pattern(texts, separator)
     return lists.flatten(), lists.offsets.to_numpy().astype(np.intp)
 
 

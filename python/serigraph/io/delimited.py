@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 from serigraph._state import Array
 from serigraph.io import cells
 from serigraph.io.cells import Numbers, is_missing, is_number
+from serigraph.io.naming import usual_role
+from serigraph.io.overlap import in_threads
 from serigraph.io.records import LineError, ReadOptions
-from serigraph.io.roles import usual_role
 from serigraph.io.text import Lines
 
 _HEAD_LINES = 100  # in which the header is sought
@@ -48,8 +49,8 @@ def read_delimited(
 ) -> tuple[list[str] | None, Iterator[TextRows]]:
     """Return the names of the columns, if there is a header, and the rows under it."""
     first = next(blocks)
-    sizes = np.cumsum([len(text) for text in first.texts[:_HEAD_LINES]])
-    head = first.texts[: max(int((sizes < _HEAD_CHARACTERS).sum()), 8)]
+    sizes = pc.binary_length(first.texts[:_HEAD_LINES]).to_numpy().cumsum()
+    head = first.texts[: max(int((sizes < _HEAD_CHARACTERS).sum()), 8)].to_pylist()
     separator = (options.separator or _find_separator(head)).strip(" ") or None
     rows = [_filled(_split_line(text, separator)) for text in head]
     start, has_header = _find_table(rows, options.header, first.numbers)
@@ -63,6 +64,9 @@ def read_delimited(
         # R leaves out the name of its column of row names.
         if {len(row) for row in rows[start + 1 :]} == {len(names) + 1} and '"' in head[start]:
             names.insert(0, "")
+        units = rows[start + 1 : start + 3]
+        if len(units) == 2 and _is_named(units[0]) and any(map(is_number, units[1])):
+            start += 1
     start += has_header
     first = first._replace(texts=first.texts[start:], numbers=first.numbers[start:])
     parser = Numbers(options.decimal, likely="," if separator == ";" else ".")
@@ -128,27 +132,21 @@ def _find_table(rows: list[list[str]], header: bool | None, lines: Array) -> tup
         if cell not in ("", "y") and not any(cell in other for other in below)
     ):
         return start, True
-    # Columns that are named by number: 0, 1, 2, or times a fixed step apart.
-    numbers = [float(cell.replace(",", ".")) for cell in row if _is_plain(cell)]
-    if len(numbers) < max(len(row) - 3, 4) or not _is_ramp(numbers):
+    # Columns that are named by number: 0, 1, 2, or times or wavelengths in order.
+    numbers, texts = _plain_numbers(row), [cell for cell in row if not _is_plain(cell)]
+    if len(numbers) < max(len(row) - 3, 4) or not _is_monotonic(numbers):
         return start, False
-    if not row[0] or (numbers[:2] == [0, 1] and not any(map(_starts_ramp, below))):
+    if row[0] and any(_is_monotonic(_plain_numbers(other[1:-1])) for other in below[:20]):
+        return start, False
+    is_counting = numbers == list(range(len(numbers))) and (len(numbers) >= 8 or not texts)
+    has_new_text = any(not any(cell in other for other in below) for cell in texts)
+    if not row[0] or is_counting or (has_new_text and len(numbers) >= 8 and len(below) > 3):
         return start, True
-    texts = [(i, cell) for i, cell in enumerate(row) if not _is_plain(cell)]
-    if (
-        any(all(is_number(cell) for other in below for cell in other[i : i + 1]) for i, _ in texts)
-        and below
-    ):
-        return start, True
-    if (
-        len(numbers) < 8
-        or any(map(_starts_ramp, below))
-        or any(cell in other for _, cell in texts for other in below)
-    ):
+    if len(numbers) < 8 or not below or (texts and not has_new_text):
         return start, False
     raise LineError(
         lines[start],
-        "this row rises evenly, so it may be a case or column names; "
+        "the numbers in this row are in order, so it may be a case or column names; "
         "pass header=True or header=False (--header, --no-header)",
     )
 
@@ -164,22 +162,21 @@ def _is_plain(cell: str) -> bool:
     return is_number(cell) and cell.isascii() and sum(map(cell.count, ".,")) < 2 and "'" not in cell
 
 
-def _is_ramp(numbers: list[float]) -> bool:
-    steps = np.diff(np.clip(numbers, -1e300, 1e300))
-    return len(steps) > 1 and steps[0] > 0 and bool(np.allclose(steps, steps[0], rtol=0.05, atol=0))
+def _plain_numbers(row: list[str]) -> list[float]:
+    return [float(cell.replace(",", ".")) for cell in row if _is_plain(cell)]
 
 
-def _starts_ramp(row: list[str]) -> bool:
-    return _is_ramp([float(cell.replace(",", ".")) for cell in row[1:9] if _is_plain(cell)])
+def _is_monotonic(numbers: list[float]) -> bool:
+    return len(numbers) > 3 and sorted(set(numbers)) in (numbers, numbers[::-1])
 
 
 def _rows(
     blocks: Iterator[Lines], separator: str | None, names: list[str] | None, parser: Numbers
 ) -> Iterator[TextRows]:
     width = len(names or ())
-    for block in blocks:
-        if not block.texts:
-            continue
+
+    def rows(block: Lines) -> TextRows:
+        nonlocal width
         flat, starts, lines = _split_block(block, separator)
         counts = np.diff(starts)
         if not width or (counts != width).any():
@@ -201,7 +198,9 @@ def _rows(
             flat = flat.take((starts[:-1, None] + np.arange(width)).ravel())
         if block.is_unfinished and len(lines) > 1 and _is_cut(flat, width):
             raise LineError(lines[-1], "the last cell is empty; the file may be cut short")
-        yield TextRows(flat, width, lines, parser)
+        return TextRows(flat, width, lines, parser)
+
+    return in_threads(rows, (block for block in blocks if len(block.texts)))
 
 
 def _is_cut(flat: Any, width: int) -> bool:
@@ -212,9 +211,9 @@ def _is_cut(flat: Any, width: int) -> bool:
 
 def _split_block(block: Lines, separator: str | None) -> tuple[Any, Array, Array]:
     """Return the cells, where each row's cells start, and each row's line."""
-    if not any('"' in text for text in block.texts):
+    if not block.has_quotes:
         return *cells.split(block.texts, separator), block.numbers
-    reader, rows, ends = _quoted_reader(block.texts, separator, strict=True), [], [0]
+    reader, rows, ends = _quoted_reader(block.texts.to_pylist(), separator, strict=True), [], [0]
     try:
         for row in reader:
             rows.append(row)

@@ -4,11 +4,14 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from serigraph._state import Array
 from serigraph.io.cells import coded_texts
+from serigraph.io.columns import Roles
+from serigraph.io.overlap import in_threads
 from serigraph.io.records import LineError, Records
-from serigraph.io.roles import Roles
 from serigraph.io.times import parse_times, sort_keys
 from serigraph.io.wide import row_texts
 
@@ -40,15 +43,17 @@ class LongTable:
     ) -> Iterator[Records]:
         """With `again`, a first pass finds where each case ends, so that few rows are ever held."""
         if again is None:
-            yield self._assemble([self._points(rows) for rows in blocks])
+            yield self._assemble(list(self._points(blocks)))
             return
         last_block: dict[int, int] = {}
         for number, rows in enumerate(blocks):
-            last_block |= dict.fromkeys(np.unique(self._keys(rows)[0]).tolist(), number)
+            last_block |= dict.fromkeys(
+                np.unique(self._keys(rows, self._texts(rows))[0]).tolist(), number
+            )
         ends = np.maximum.accumulate([last_block[case] for case in range(len(last_block))])
         held, n_done = [], 0
-        for number, rows in enumerate(again()):
-            held.append(self._points(rows))
+        for number, block in enumerate(self._points(again())):
+            held.append(block)
             if (n_whole := int(np.searchsorted(ends, number, "right"))) > n_done:
                 yield self._assemble([points.take(points.cases < n_whole) for points in held])
                 held = [p.take(p.cases >= n_whole) for p in held if (p.cases >= n_whole).any()]
@@ -61,25 +66,39 @@ class LongTable:
         numbers = [known.setdefault(text, len(known)) if text else -1 for text in coded[0].tolist()]
         return np.array(numbers, np.int32)[coded[1]]
 
-    def _keys(self, rows: Any) -> list[Array]:
+    def _texts(self, rows: Any) -> tuple[Any, ...]:
         labels, ids, groups = row_texts(rows, self._roles)
         channels = None
         if self._roles.channel is not None:
             column = rows.column(self._roles.channel)
             channels = coded_texts(column, rows.lines.__getitem__, "channel")
-        columns = zip(self._known, (ids, channels, labels, groups), strict=True)
+        return ids, channels, labels, groups
+
+    def _keys(self, rows: Any, texts: tuple[Any, ...]) -> list[Array]:
+        columns = zip(self._known, texts, strict=True)
         keys = [self._codes(what, coded, len(rows)) for what, coded in columns]
         for what, codes in zip(("id", "channel"), keys, strict=False):
             if codes.min() < 0:
                 raise LineError(rows.lines[codes.argmin()], f"the {what} is empty")
         return keys
 
-    def _points(self, rows: Any) -> _Points:
+    def _points(self, blocks: Iterator[Any]) -> Iterator[_Points]:
+        for rows, texts, times, values in in_threads(self._parse, blocks):
+            cases, channels, labels, groups = self._keys(rows, texts)
+            yield _Points(cases, channels, labels, groups, times, values, rows.lines)
+
+    def _parse(self, rows: Any) -> tuple[Any, tuple[Any, ...], Array, Array]:
         values = rows.numbers([column for (column,) in self._roles.values])
         times = np.zeros((len(rows), 0))
         if self._roles.time is not None:
-            times = parse_times(rows.column(self._roles.time), rows.parser, rows.lines.__getitem__)
-        return _Points(*self._keys(rows), times, values, rows.lines)  # type: ignore[call-arg]
+            stamps = rows.column(self._roles.time)
+            if self._roles.date is not None:
+                parts = (
+                    column.cast(pa.string()) for column in (rows.column(self._roles.date), stamps)
+                )
+                stamps = pc.binary_join_element_wise(*parts, " ")
+            times = parse_times(stamps, rows.parser, rows.lines.__getitem__)
+        return rows, self._texts(rows), times, values
 
     def _assemble(self, parts: list[_Points]) -> Records:
         points = _Points(*map(np.concatenate, zip(*parts, strict=True)))
@@ -92,6 +111,8 @@ class LongTable:
             np.array(list(self._known["id"])[first : points.cases[-1] + 1]),
         )
         steps, lengths = self._steps(points, cases)
+        if self._roles.channel is None and not self._roles.values_were_given:
+            self._refuse_codes(points.values, cases)
         channel_names = self._roles.channel_names or tuple(self._known["channel"]) or None
         n_channels = max(points.values.shape[1], len(self._known["channel"]))
         joined = np.full((n_channels, lengths.sum()), np.nan, points.values.dtype)
@@ -111,6 +132,20 @@ class LongTable:
             ]
         )
         return Records(X, y, names if self._roles.ids else None, groups, channel_names)
+
+    def _refuse_codes(self, values: Array, cases: Array) -> None:
+        """A column with one whole number for each case is a label or an id, and not a channel."""
+        is_first = _changes(cases)
+        firsts = values[is_first]
+        may_be = (firsts == firsts.round()).all(axis=0) & (firsts != firsts[0]).any(axis=0)
+        for channel in np.flatnonzero(may_be & (len(values) > 2 * len(firsts))):
+            if (values[:, channel] == firsts[cases, channel]).all():
+                name = self._roles.channel_names[channel] if self._roles.channel_names else channel
+                raise ValueError(
+                    f"{name!r} does not look like a channel, as it is one whole number for each "
+                    "case; name it with label_column, group_column or ignore_columns "
+                    "(--label-column and so on), or list the value_columns"
+                )
 
     def _steps(self, points: _Points, cases: Array) -> tuple[Array, Array]:
         """Return each row's place among the time points of all cases, and each case's length."""

@@ -21,8 +21,10 @@ from serigraph.io.cases import parse_cases
 from serigraph.io.cells import parse_label
 from serigraph.io.delimited import read_delimited
 from serigraph.io.long import LongTable
+from serigraph.io.naming import usual_role
+from serigraph.io.overlap import in_threads
 from serigraph.io.records import LineError, ReadOptions, Records
-from serigraph.io.roles import find_roles, usual_role
+from serigraph.io.roles import find_roles
 from serigraph.io.text import line_by_line, read_lines
 from serigraph.io.ts import COMMENTS, ts_cases
 from serigraph.io.wide import wide_records
@@ -70,7 +72,7 @@ def read(path: PathLike, *, return_metadata: bool = False, **options: Any) -> tu
 
 def read_whole(path: PathLike, options: ReadOptions) -> Records:
     """A file whose label column is wholly empty has no labels."""
-    records = Records.join(list(read_chunks(path, options, whole=True)))
+    records = Records.join(read_chunks(path, options, whole=True))
     if records.y is not None and (is_empty := records.y == "").any():
         if not is_empty.all():
             raise ValueError(
@@ -136,7 +138,7 @@ def _chunks(path: PathLike, kind: str, options: ReadOptions, whole: bool) -> Ite
     if (first := next(blocks, None)) is None:
         return iter(())
     blocks = chain([first], blocks)
-    stripped = map(str.strip, first.texts)
+    stripped = (text.as_py().strip() for text in first.texts)
     tag = next((text for text in stripped if not text.startswith(COMMENTS)), "")[:9].lower()
     if tag == "@relation" or suffix == ".arff":
         return parse_cases(arff_cases(line_by_line(blocks)))
@@ -165,7 +167,7 @@ def _table(
     if roles.is_long:
         yield from LongTable(roles).records(blocks, None if whole else lambda: again()[1])
     else:
-        yield from (wide_records(rows, roles) for rows in blocks)
+        yield from in_threads(lambda rows: wide_records(rows, roles), blocks)
 
 
 def _refuse_past_memory(path: PathLike, kind: str) -> None:
@@ -193,5 +195,7 @@ def _read_labels(path: PathLike, encoding: str | None) -> Array:
         ]
     except (ValueError, EOFError) as error:
         raise ValueError(f"{path}: {error}") from None
+    if texts and any(all(mark in text for text in texts) for mark in ",;\t"):
+        raise ValueError(f"{path} has several columns, but must have one label a line")
     has_header = bool(texts) and usual_role(texts[0]) == "label" and texts[0] not in texts[1:]
     return np.array(texts[has_header:], str)

@@ -1,6 +1,6 @@
 """What every reader takes and gives."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -59,24 +59,30 @@ class Records:
     channel_names: Names = None
 
     @classmethod
-    def join(cls, parts: Sequence["Records"]) -> "Records":
-        if len(parts) == 1:
-            return parts[0]
-        columns = {
-            name: np.concatenate([getattr(part, name) for part in parts])
-            for name in _PER_CASE
-            if getattr(parts[0], name) is not None
-        }
-        shapes = {part.X.shape[1:] if isinstance(part.X, np.ndarray) else None for part in parts}
-        if len(shapes) == 1 and None not in shapes:
-            return replace(parts[0], X=np.concatenate([part.X for part in parts]), **columns)
-        return replace(parts[0], X=[case for part in parts for case in part.X], **columns)
+    def join(cls, parts: Iterable["Records"]) -> "Records":
+        """One array grows in place as the parts arrive, so they are never all held beside it."""
+        parts = iter(parts)
+        first = next(parts)
+        X, texts = first.X, [first._texts()]
+        for part in parts:
+            texts.append(part._texts())
+            is_even = isinstance(X, np.ndarray) and isinstance(part.X, np.ndarray)
+            if is_even and (X.shape[1:], X.dtype) == (part.X.shape[1:], part.X.dtype):
+                X = X.copy() if X is first.X else X
+                X.resize((len(X) + len(part), *X.shape[1:]), refcheck=False)
+                X[len(X) - len(part) :] = part.X
+            else:
+                X = [*X, *part.X]
+        return replace(first, X=X, **{n: np.concatenate([t[n] for t in texts]) for n in texts[0]})
+
+    def _texts(self) -> dict[str, Any]:
+        return {name: value for name in _PER_CASE if (value := getattr(self, name)) is not None}
 
     def __len__(self) -> int:
         return len(self.X)
 
     def __getitem__(self, cases: slice | Array) -> "Records":
-        columns = {n: getattr(self, n)[cases] for n in _PER_CASE if getattr(self, n) is not None}
+        columns = {name: texts[cases] for name, texts in self._texts().items()}
         if isinstance(self.X, list) and not isinstance(cases, slice):
             return replace(self, X=[self.X[case] for case in cases], **columns)
         return replace(self, X=self.X[cases], **columns)

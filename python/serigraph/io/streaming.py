@@ -3,28 +3,17 @@
 import copy
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from serigraph._arrays import with_channel_names
 from serigraph._input import counting_from
+from serigraph.io.overlap import in_order
 from serigraph.io.records import Records
 
-T = TypeVar("T")
-
 _SAMPLE_VALUES = 1 << 24
-
-
-def ahead(items: Iterator[T]) -> Iterator[T]:
-    """Fetch the next item on another thread while the caller works on this one."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
 
 
 def sample(chunks: Iterable[Records], size: int, seed: int) -> tuple[Records, Any, int]:
@@ -78,14 +67,15 @@ def apply(
     from serigraph.distributed import for_worker
 
     shared = client.compute(dask.delayed(for_worker(model), traverse=False))
-    pending: deque[tuple[Records, Any]] = deque()
-    n_ahead = 2 * max(sum(client.nthreads().values()), 1)
-    for records, job in _numbered(chunks):
-        pending.append((records, client.submit(_answer, shared, method, *job, pure=False)))
-        if len(pending) > n_ahead:
-            records, future = pending.popleft()
-            yield records, future.result()
-    yield from ((records, future.result()) for records, future in pending)
+    waiting: deque[Records] = deque()
+
+    def submitted() -> Iterator[Any]:
+        for records, job in _numbered(chunks):
+            waiting.append(records)
+            yield client.submit(_answer, shared, method, *job, pure=False)
+
+    for answer in in_order(submitted(), 2 * max(sum(client.nthreads().values()), 1)):
+        yield waiting.popleft(), answer
 
 
 def _numbered(chunks: Iterator[Records]) -> Iterator[tuple[Records, tuple[Any, ...]]]:

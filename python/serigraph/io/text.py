@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterator
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from serigraph._state import Array
 from serigraph.io.records import LineError
 
 MAX_LINE_CHARACTERS = 1 << 28
-BLOCK_CHARACTERS = 1 << 22
+BLOCK_CHARACTERS = 1 << 21
 
 _BLANK = ' \t,;"\x1a'
 
@@ -18,8 +20,9 @@ _BLANK = ' \t,;"\x1a'
 class Lines(NamedTuple):
     """Lines that hold anything, and their numbers in the file."""
 
-    texts: list[str]
+    texts: Any  # an Arrow array
     numbers: Array
+    has_quotes: bool
     is_unfinished: bool = False  # the file stops in the last of them, with no line end
 
 
@@ -35,24 +38,31 @@ def read_lines(path: str | os.PathLike[str], encoding: str | None) -> Iterator[L
                     "this is not UTF-8 text; if it is UTF-16, pass encoding='utf-16' (--encoding)",
                 )
             text += file.readline(MAX_LINE_CHARACTERS + 1)
-            if '"' in text and text.count('"') % 2:
+            if (has_quotes := '"' in text) and text.count('"') % 2:
                 text += _until_quote(file)
-            texts = text.removeprefix("\ufeff").split("\n")
-            if max(sizes := list(map(len, texts))) > MAX_LINE_CHARACTERS:
-                raise LineError(
-                    first + sizes.index(max(sizes)),
-                    f"a line may have at most {MAX_LINE_CHARACTERS:,} characters",
+            texts = _split_lines(text.removeprefix("\ufeff"), first)
+            is_kept = pc.binary_length(pc.ascii_ltrim(texts, _BLANK)).to_numpy() > 0
+            if is_kept.any():
+                yield Lines(
+                    texts.filter(is_kept), np.flatnonzero(is_kept) + first, has_quotes, is_kept[-1]
                 )
-            kept = [i for i, line in enumerate(texts) if line.strip(_BLANK)]
-            if kept:
-                is_unfinished = kept[-1] == len(texts) - 1
-                yield Lines([texts[i] for i in kept], np.array(kept) + first, is_unfinished)
             first += len(texts) - 1
+
+
+def _split_lines(text: str, first: int) -> Any:
+    if (
+        len(text) - text.rfind("\n", 0, -1) - 2 > MAX_LINE_CHARACTERS
+    ):  # only the last can be so long
+        raise LineError(
+            first + text.count("\n", 0, -1),
+            f"a line may have at most {MAX_LINE_CHARACTERS:,} characters",
+        )
+    return pc.split_pattern(pa.array([text]), "\n").flatten()
 
 
 def line_by_line(blocks: Iterator[Lines]) -> Iterator[tuple[int, str]]:
     for block in blocks:
-        yield from zip(block.numbers.tolist(), map(str.strip, block.texts), strict=True)
+        yield from zip(block.numbers.tolist(), map(str.strip, block.texts.to_pylist()), strict=True)
 
 
 def _until_quote(file: TextIO) -> str:

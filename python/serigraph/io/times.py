@@ -1,6 +1,7 @@
 """Timestamps. They only put the points of a case in order, and align its channels."""
 
 import re
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
@@ -36,6 +37,9 @@ def parse_times(cells: Any, numbers: Numbers, locate: Locate) -> Array:
         if pa.types.is_temporal(cells.type):
             cells = cells.view(pa.int64() if cells.type.bit_width == 64 else pa.int32())
         times = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    if np.abs(times).min() > 2**53:  # nanoseconds since 1970 need more digits
+        with suppress(pa.ArrowInvalid):
+            times = cells.cast(pa.int64()).to_numpy().astype(np.longdouble)
     if np.isnan(times).any():
         raise LineError(locate(int(np.isnan(times).argmax())), "the time is missing")
     return np.c_[times, times]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -46,7 +47,7 @@ def ts_cases(lines: Iterator[tuple[int, str]]) -> Iterator[TextCase]:
 
 def _case(header: _Header, number: int, line: str) -> TextCase:
     has_times = line.startswith("(")
-    fields = _CHANNEL_END.split(line) if has_times else line.split(":")
+    fields = _CHANNEL_END.split(line) if has_times else _split_at_colons(line)
     label = None
     if header.has_labels:
         # With the channels known, a label may have colons of its own.
@@ -69,6 +70,16 @@ def _case(header: _Header, number: int, line: str) -> TextCase:
     return TextCase(number, channels, label, length=header.length if header.equal_length else None)
 
 
+def _split_at_colons(line: str) -> list[str]:
+    """`find` is many times faster than `split` over long fields."""
+    fields, start = [], 0
+    while (end := line.find(":", start)) >= 0:
+        fields.append(line[start:end])
+        start = end + 1
+    return [*fields, line[start:]]
+
+
+@lru_cache(1024)
 def _label(text: str) -> str:
     text = text.strip()
     return parse_label(text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text)

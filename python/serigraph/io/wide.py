@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from serigraph._state import Array
 from serigraph.io.cells import coded_texts
+from serigraph.io.columns import Roles
 from serigraph.io.records import LineError, Records
-from serigraph.io.roles import Roles
 
 
 def wide_records(rows: Any, roles: Roles) -> Records:
