@@ -13,14 +13,14 @@ ALPHA = 0.05
 
 
 def by_set(runs, sets):
-    """Return a row for each model and set: mean scores and best times over the seeds.
+    """Return a row for each model and set: means over the seeds.
 
     Only the sets that every model has finished are kept.
     """
     frame = pd.DataFrame(runs)
     frame = frame[frame["set"].isin(sets)] if sets else frame
     scores = {"accuracy": "mean", "log_loss": "mean", "n_classes": "first", "seed": "count"}
-    table = frame.groupby(["set", "model"]).agg(scores | {"fit": "min", "predict": "min"})
+    table = frame.groupby(["set", "model"]).agg(scores | {"fit": "mean", "predict": "mean"})
     return table.assign(seconds=table["fit"] + table["predict"]).unstack().dropna()
 
 

@@ -107,7 +107,7 @@ def contestants(with_networks):
 def _times(model, X, y):
     fit = best_time(partial(model.fit, X, y), 0.1, at_least=1)
     apply = getattr(model, "predict", None) or model.transform
-    return fit, *(best_time(partial(apply, cases), 0.05, at_least=1) for cases in (X, X[:1]))
+    return fit, *(best_time(partial(apply, cases), 0.05) for cases in (X, X[:1]))
 
 
 def estimators(report, shapes, only, with_networks):
@@ -130,7 +130,6 @@ def estimators(report, shapes, only, with_networks):
                 row |= dict(
                     zip(("speedup", "predict_speedup", "one_row_speedup"), leads, strict=True)
                 )
-                row["fit_speedup"] = them[0] / us[0]
             report.add(f"{name}, {shape}", **row)
 
 

@@ -73,9 +73,12 @@ def test_solvers_agree_with_scikit_learn(rng, solver, tolerance, class_weight, f
     scores = (X - shift) @ np.hstack(solution.weights).T + solution.intercepts
     np.testing.assert_allclose(scores, expected([]), atol=tolerance)
     if solver is solve_iterative:
-        # It stops early, so it is only nearer to leaving the probe out than to taking it in.
-        out, within = (np.abs(solution.held_out - expected(p)[probe]).mean() for p in (probe, []))
-        assert out < within
+        # The scores are those of the pass that suited the probe best, which never saw it.
+        errors = [
+            np.square(s - labels.signs()[probe]).sum(axis=1) @ labels.weights[probe]
+            for s in (expected([])[probe], solution.held_out, expected(probe)[probe])
+        ]
+        assert errors[0] < errors[1] < 1.01 * errors[2]
     else:
         np.testing.assert_allclose(solution.held_out, [expected(i)[i] for i in probe], atol=5e-3)
 

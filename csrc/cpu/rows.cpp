@@ -9,6 +9,7 @@ namespace serigraph::cpu {
 namespace {
 
 constexpr Index kSweepRows = 16;  // that share each pass over the weights and the gradient
+constexpr Index kRangeFloats = 1 << 22;
 
 double scoring_cost(const RowSource& source, Index n_scores) {
   return source.nanoseconds + 0.02 * double(source.n_cases * source.n_features * n_scores);
@@ -49,17 +50,21 @@ std::vector<Scratch<float>> sweep_part(const std::vector<LinearBlock>& blocks, I
 }  // namespace
 
 void write_rows(const Threads& threads, const RowSource& source, float* out, Index stride) {
-  parallel_for(threads, source.n_cases, source.nanoseconds, [&]() -> Worker {
+  const auto make_worker = [&]() -> Worker {
     return [&, write = source.make_writer()](Index begin, Index end) {
       for (Index i = begin; i < end; ++i) write(i, out + i * stride);
     };
-  });
+  };
+  // Threads that first touch the same huge page wait for each other.
+  const Index step = std::min(kRangeFloats / std::max<Index>(stride, 1),
+                              source.n_cases / (8 * std::max(threads.count, 1)));
+  parallel_for(threads, source.n_cases, source.nanoseconds, make_worker, std::max<Index>(step, 1));
 }
 
 void score_rows(const Threads& threads, LinearBlock block, Index n_scores, float* scores) {
   const RowSource& source = *block.source;
   // A few rows share each pass over the weights.
-  const Index group = std::min<Index>(source.n_cases, n_scores > 4 ? 8 : 4);
+  const Index group = std::min<Index>(source.n_cases, n_scores > 8 ? 16 : n_scores > 4 ? 8 : 4);
   const auto make_worker = [&]() -> Worker {
     return [&, write = source.make_writer(), rows = Scratch<float>(group * source.n_features)](
                Index begin, Index end) mutable {

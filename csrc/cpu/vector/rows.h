@@ -7,47 +7,33 @@
 namespace serigraph::cpu {
 namespace {
 
+// Rows and scores are taken in blocks, and features in runs that keep a block's parts in the cache.
+constexpr Index kBlockRows = 16, kBlockScores = 30, kRunFeatures = 1024;
+
 // Every instruction set keeps kRowAlignment partial sums and adds them in order, so a score does
 // not depend on the vector width or on the other rows.
+using Partial = float[kBlockScores][kRowAlignment];
+
+// Adds the products of the first n features to the partial sums of scores from `first` on.
 template <int Rows, int Scores>
-void score_tile(const float* rows, Index n_features, const float* weights, Index n_scores,
-                float* scores) {
-  float partial[Rows][Scores][kRowAlignment];
+void score_tile(const float* rows, const float* weights, Index stride, Index n, Partial* partial,
+                Index first) {
   for (int lane = 0; lane < kRowAlignment; lane += kLanes) {
-    Floats sums[Rows][Scores] = {};
-    for (Index f = lane; f < n_features; f += kRowAlignment) {
+    Floats sums[Rows][Scores];
+    for (int r = 0; r < Rows; ++r) {
+      for (int s = 0; s < Scores; ++s) sums[r][s] = load(partial[r][first + s] + lane);
+    }
+    for (Index f = lane; f < n; f += kRowAlignment) {
       for (int s = 0; s < Scores; ++s) {
-        const Floats weight = load(weights + s * n_features + f);
+        const Floats weight = load_once(weights + s * stride + f);
         for (int r = 0; r < Rows; ++r) {
-          sums[r][s] = fma(load(rows + r * n_features + f), weight, sums[r][s]);
+          sums[r][s] = fma(load(rows + r * stride + f), weight, sums[r][s]);
         }
       }
     }
     for (int r = 0; r < Rows; ++r) {
-      for (int s = 0; s < Scores; ++s) store(partial[r][s] + lane, sums[r][s]);
+      for (int s = 0; s < Scores; ++s) store(partial[r][first + s] + lane, sums[r][s]);
     }
-  }
-  for (int r = 0; r < Rows; ++r) {
-    for (int s = 0; s < Scores; ++s) {
-      double total = 0;
-      for (const float part : partial[r][s]) total += part;
-      scores[r * n_scores + s] = float(total);
-    }
-  }
-}
-
-template <int Scores>
-void score_columns(const float* rows, Index n_rows, Index n_features, const float* weights,
-                   Index n_scores, float* scores) {
-  constexpr int kRows = kLanes == 16 ? 4 : 2;
-  Index r = 0;
-  for (; r + kRows <= n_rows; r += kRows) {
-    score_tile<kRows, Scores>(rows + r * n_features, n_features, weights, n_scores,
-                              scores + r * n_scores);
-  }
-  for (; r < n_rows; ++r) {
-    score_tile<1, Scores>(rows + r * n_features, n_features, weights, n_scores,
-                          scores + r * n_scores);
   }
 }
 
@@ -70,12 +56,41 @@ SG_INLINE void by_score_groups(Index n_scores, Body body) {
   }
 }
 
+void score_block(const float* rows, Index n_rows, Index n_features, const float* weights,
+                 Index n_scores, float* scores, Index score_stride) {
+  constexpr int kRows = kLanes == 16 ? 4 : 2;
+  alignas(64) Partial partial[kBlockRows];
+  for (Index r = 0; r < n_rows; ++r)
+    __builtin_memset(partial[r], 0, n_scores * sizeof partial[r][0]);
+  for (Index f = 0; f < n_features; f += kRunFeatures) {
+    by_score_groups(n_scores, [&](auto count, Index s) {
+      for (Index r = 0; r < n_rows;) {
+        const bool is_tall = r + kRows <= n_rows;
+        const auto tile = is_tall ? score_tile<kRows, count.value> : score_tile<1, count.value>;
+        tile(rows + r * n_features + f, weights + s * n_features + f, n_features,
+             lesser(kRunFeatures, n_features - f), partial + r, s);
+        r += is_tall ? kRows : 1;
+      }
+    });
+  }
+  for (Index r = 0; r < n_rows; ++r) {
+    for (Index s = 0; s < n_scores; ++s) {
+      double total = 0;
+      for (const float part : partial[r][s]) total += part;
+      scores[r * score_stride + s] = float(total);
+    }
+  }
+}
+
 void score_rows(const float* rows, Index n_rows, Index n_features, const float* weights,
                 Index n_scores, float* scores) {
-  by_score_groups(n_scores, [&](auto count, Index s) {
-    score_columns<count.value>(rows, n_rows, n_features, weights + s * n_features, n_scores,
-                               scores + s);
-  });
+  for (Index s = 0; s < n_scores; s += kBlockScores) {
+    for (Index r = 0; r < n_rows; r += kBlockRows) {
+      score_block(rows + r * n_features, lesser(kBlockRows, n_rows - r), n_features,
+                  weights + s * n_features, lesser(kBlockScores, n_scores - s),
+                  scores + r * n_scores + s, n_scores);
+    }
+  }
 }
 
 template <int Scores, int Span>

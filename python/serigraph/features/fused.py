@@ -1,5 +1,7 @@
 """The default classifier's features: blocks of word counts, area-graph cells and plain slices."""
 
+from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -50,7 +52,7 @@ class FusedFeatures(State):
     def blocks(self) -> tuple[Views | InkGrid | Curve, ...]:
         return (self.views, self.ink, self.curve) if self.curve else (self.views, self.ink)
 
-    @property
+    @cached_property
     def widths(self) -> list[int]:
         return [block.n_features for block in self.blocks]
 
@@ -58,7 +60,9 @@ class FusedFeatures(State):
         """Fill one array, or one tensor on the GPU, with the blocks side by side."""
         if runtime.gpu:
             return runtime.gpu.features(self, self.scaling.apply(series), out, runtime)
-        self._write_blocks(series, np.hsplit(out, np.cumsum(self.widths)[:-1].tolist()), runtime)
+        self._write_blocks(
+            series, [out[:, a:b] for a, b in pairwise([0, *accumulate(self.widths)])], runtime
+        )
         return out
 
     def _write_blocks(self, series: Series, outs: list[Array], runtime: Runtime) -> list[Array]:

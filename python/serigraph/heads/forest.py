@@ -13,6 +13,7 @@ from serigraph._state import Array, State
 from serigraph.heads.calibration import fit_temperature, fold_two_classes
 
 _N_TREES = 100
+_MIN_THREADED_CASES = 300
 _MAX_DENSE_VALUES = 1 << 27  # scikit-learn grows trees faster on dense input
 
 
@@ -30,7 +31,9 @@ class ForestHead(State):
     def fit(cls, X: csr_matrix, labels: Labels, seed: int, runtime: Runtime) -> "ForestHead":
         from sklearn.ensemble import RandomForestClassifier
 
-        forest = RandomForestClassifier(_N_TREES, n_jobs=runtime.n_threads, random_state=seed)
+        # Small trees are mostly Python, for which threads only compete.
+        n_jobs = runtime.n_threads if X.shape[0] >= _MIN_THREADED_CASES else 1
+        forest = RandomForestClassifier(_N_TREES, n_jobs=n_jobs, random_state=seed)
         data = X.toarray(order="F") if X.shape[0] * X.shape[1] <= _MAX_DENSE_VALUES else X
         forest.fit(data, labels.codes, labels.weights if np.ptp(labels.weights) else None)
         head = cls.from_trees([tree.tree_ for tree in forest.estimators_])
