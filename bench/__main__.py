@@ -66,7 +66,7 @@ def archive(models, sets, seeds, runs):
 @click.option("--model", "models", multiple=True, help="All in the file by default.")
 @click.option("--sets", help=SETS)
 @click.option("--published", multiple=True, help="A column of published.csv, such as HC2.")
-@click.option("--baseline", default="MiniRocket", help="The model that speeds are relative to.")
+@click.option("--baseline", multiple=True, default=["MiniRocket", "MiniRocket-Cython"])
 @click.option("--plots", type=click.Path(file_okay=False), help="A folder for the two pictures.")
 @RUNS
 @click.pass_obj

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.common import load, machine, settle, timed
-from bench.models import make_model, prepared
+from bench.models import WITHOUT_PROBABILITIES, make_model, prepared
 
 
 def read_runs(path):
@@ -43,7 +43,7 @@ def warm_up(name, has_channels, dtype):
     model = make_model(name, 0)
     if hasattr(model, "max_epochs"):
         model.set_params(max_epochs=1)
-    model.fit(X, np.arange(20) % 2).predict_proba(X)
+    model.fit(X, np.arange(20) % 2).predict(X)
 
 
 def measure(name, seed, X_train, y_train, X_test, y_test):
@@ -52,7 +52,11 @@ def measure(name, seed, X_train, y_train, X_test, y_test):
     model = make_model(name, seed)
     settle()
     fit, _ = timed(lambda: model.fit(X_train, y_train))
-    predict, chances = timed(lambda: model.predict_proba(X_test))
+    if name in WITHOUT_PROBABILITIES:
+        predict, predicted = timed(lambda: model.predict(X_test))
+        chances = predicted[:, None] == model.classes_
+    else:
+        predict, chances = timed(lambda: model.predict_proba(X_test))
     is_own = y_test[:, None] == model.classes_
     return {
         "accuracy": float(np.mean(model.classes_[chances.argmax(axis=1)] == y_test)),

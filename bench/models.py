@@ -54,9 +54,6 @@ class CythonMiniRocket:
 
         return rocket_transform(X, self.parameters, n_jobs=CORES)
 
-    def predict_proba(self, X):
-        return self.head.predict(self.transform(X))[:, None] == self.classes_
-
     def predict(self, X):
         return self.head.predict(self.transform(X))
 
@@ -68,6 +65,8 @@ PEERS = {
     "WEASEL-2": _aeon("dictionary_based", "WEASEL_V2", n_jobs=CORES),
     "QUANT": _quant,
 }
+# Their `predict_proba` is `predict` as 0 and 1, and much slower.
+WITHOUT_PROBABILITIES = set(PEERS) - {"QUANT"}
 
 
 def make_model(name, seed):

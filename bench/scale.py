@@ -84,7 +84,7 @@ def featurizing(report):
             )
 
 
-def workers(report, n_cases=100_000):
+def workers(report, n_cases=200_000):
     import dask.array as da
     from distributed import Client, LocalCluster, wait
 
@@ -93,10 +93,11 @@ def workers(report, n_cases=100_000):
         options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
         with (
             LocalCluster(n_workers=n_workers, silence_logs=50, **options) as cluster,
-            Client(cluster),
+            Client(cluster) as client,
         ):
             lazy = da.concatenate([da.from_array(part, -1).persist() for part in np.split(X, 20)])
             wait(lazy)
+            client.rebalance()
             model = sg.SerigraphClassifier(random_state=0, n_jobs=n_workers, verbose=False)
             fit = timed(lambda model=model, lazy=lazy: sg.distributed.fit(model, lazy, y))[0]
             predict = best_time(sg.distributed.predict(model, lazy).compute)

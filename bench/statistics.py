@@ -48,7 +48,9 @@ def p_values(accuracy):
     return {pair: (pairs[pair], min(p, 1.0)) for pair, p in zip(order, holm, strict=True)}
 
 
-def summarise(report, table, accuracy, baseline):
+def summarise(report, table, accuracy, baselines):
+    """Speeds are relative to the fastest of the baselines on each set."""
+    baselines = [name for name in baselines if name in table["seconds"]]
     n_classes = table["n_classes"].iloc[:, 0]
     for model, rank in ranks(accuracy).items():
         row = {
@@ -61,8 +63,8 @@ def summarise(report, table, accuracy, baseline):
             row["seeds"] = int(table["seed"][model].min())
             row["log_loss"] = table["log_loss"][model].mean()
             row |= {f"{part}_s": table[part][model].sum() for part in ("fit", "predict")}
-            for part in ("seconds", "predict") if baseline in table["seconds"] else ():
-                ours, theirs = table[part][model], table[part][baseline]
+            for part in ("seconds", "predict") if baselines else ():
+                ours, theirs = table[part][model], table[part][baselines].min(axis=1)
                 label = "speedup" if part == "seconds" else "predict_speedup"
                 row[label] = theirs.sum() / ours.sum()
                 row |= {

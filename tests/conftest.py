@@ -9,7 +9,6 @@ import serigraph as sg
 from samples import waves
 from serigraph import _core, cuda
 from serigraph._runtime import Runtime
-from serigraph.cli import main
 
 ON_GPU = pytest.param("cuda", marks=pytest.mark.gpu)
 
@@ -86,6 +85,8 @@ def read(tmp_path):
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     """Runs a command in a folder of small data files, and returns its status and both outputs."""
+    from serigraph.cli import main  # here, as `make gpu-check` may have no click
+
     monkeypatch.chdir(tmp_path)
     X, y = waves(60, n_classes=3)
     for name, cases in [("train", X[:30]), ("test", X[30:]), ("short", X[:30, :, :45])]:

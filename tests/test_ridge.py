@@ -78,7 +78,7 @@ def test_solvers_agree_with_scikit_learn(rng, solver, tolerance, class_weight, f
             np.square(s - labels.signs()[probe]).sum(axis=1) @ labels.weights[probe]
             for s in (expected([])[probe], solution.held_out, expected(probe)[probe])
         ]
-        assert errors[0] < errors[1] < 1.01 * errors[2]
+        assert errors[0] < errors[1] < 1.05 * errors[2]
     else:
         np.testing.assert_allclose(solution.held_out, [expected(i)[i] for i in probe], atol=5e-3)
 

@@ -93,7 +93,11 @@ def featurize(
             model_file.write(to_bytes(model))
             model_file.flush()
         size = int(
-            _PIECE_BYTES / max(writing.bytes_per_case(features, ".parquet"), tried.X[0].nbytes * 2)
+            _PIECE_BYTES
+            / max(
+                writing.bytes_per_case(features, ".parquet"),
+                tried.X[0].nbytes * (2 if client else 1),
+            )
         )
         pieces = ahead(streaming.pieces(chunks, max(size, 4 * model._runtime().n_threads)))
         results = ahead(streaming.apply(model, "transform", pieces, client))

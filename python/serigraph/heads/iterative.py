@@ -31,13 +31,15 @@ class _Iterate(NamedTuple):
 
 
 def solve_iterative(problem: Problem) -> Solution:
-    system, probe = _System(problem), problem.labels[problem.probe]
-    blocks, targets = problem.blocks(problem.probe), probe.signs()
+    probe = problem.labels[problem.probe]
     added = LocalSweeper(
         problem.features, problem.series[problem.probe], probe, problem.runtime.quiet()
     )
     # Adding the probe with negative weights takes it out.
     others = problem.sweeper, replace(added, labels=replace(probe, weights=-probe.weights))
+    targets = probe.signs()
+    centred = replace(problem, shifts=_means(problem, others, targets.shape[1]))
+    system, blocks = _System(centred), centred.blocks(problem.probe)
 
     def held_out(unknowns: Array) -> Array:
         pairs = zip(blocks, system.split(unknowns), strict=True)
@@ -61,7 +63,22 @@ def solve_iterative(problem: Problem) -> Solution:
         start, n_last = (origin, n_best) if n_best <= n_last else (best, 1)
     start = start._replace(residual=start.residual - system.gradient(start.unknowns, [added], True))
     *_, (solved, _) = islice(system.steps(start, [problem.sweeper]), n_last)
-    return Solution(system.split(solved), solved[:, -1].astype(float), held_out(best.unknowns))
+    weights, moves = system.split(solved), map(np.subtract, problem.shifts, centred.shifts)
+    intercepts = solved[:, -1] + sum(map(offsets, weights, moves))
+    return Solution(weights, intercepts, held_out(best.unknowns))
+
+
+def _means(problem: Problem, sweepers: Sequence[Sweeper], n_scores: int) -> list[Array]:
+    """Take one pass for the exact means: an error in them acts as a second, very slow, intercept."""
+    blocks = list(zip(problem.shifts, problem.scales, problem.metrics, strict=True))
+    zeros = [
+        np.zeros((n_scores, len(shift) * (scale > 0)), np.float32) for shift, scale, _ in blocks
+    ]
+    sums = Sums.total(*(sweep(zeros, np.ones(n_scores), False) for sweep in sweepers))
+    return [
+        metric.forward(total[:1] / sums.errors[0])[0].astype(np.float32) if scale else shift
+        for (shift, scale, metric), total in zip(blocks, sums.gradients, strict=True)
+    ]
 
 
 class _System:

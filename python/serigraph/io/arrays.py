@@ -12,7 +12,7 @@ from serigraph._state import Array
 from serigraph.io.cells import parse_label
 from serigraph.io.records import ReadOptions, Records
 
-_CHUNK_VALUES = 1 << 21
+_CHUNK_VALUES = 1 << 22
 _KEYS = {
     "X": ("x", "data", "series", "arr_0"),
     "y": ("y", "labels", "label", "target", "arr_1"),
@@ -24,7 +24,7 @@ _KEYS = {
 def npy_records(
     path: str | os.PathLike[str], options: ReadOptions, whole: bool
 ) -> Iterator[Records]:
-    """The whole file is a memory map. A chunk is a copy, so that the pages read are let go."""
+    """Each chunk has a memory map of its own, so its pages are let go when it is."""
 
     def mapped() -> Array:
         return _as_series(np.load(path, mmap_mode="c" if whole else "r"), options.layout)
@@ -35,7 +35,7 @@ def npy_records(
         return
     size = max(1, _CHUNK_VALUES // X[0].size)
     for start in range(0, len(X), size):
-        yield Records(np.array(mapped()[start : start + size], order="C"))
+        yield Records(np.asarray(mapped()[start : start + size]))
 
 
 def npz_records(path: str | os.PathLike[str], options: ReadOptions) -> Iterator[Records]:

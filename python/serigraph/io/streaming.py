@@ -87,7 +87,8 @@ def _numbered(chunks: Iterator[Records]) -> Iterator[tuple[Records, tuple[Any, .
 
 def _answer(model: Any, method: str, X: Any, names: Any, start: int) -> Any:
     # The rule of fixed length is about a whole input, and `check_length` applies it.
-    model = copy.copy(model).set_params(any_length=True)
+    model = copy.copy(model)
+    model.any_length = True
     with counting_from(start):
         return getattr(model, method)(with_channel_names(X, names))
 

@@ -1,7 +1,7 @@
 """Writes features a chunk at a time, as .npy, sparse .npz or Parquet."""
 
 import json
-import shutil
+import os
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -56,6 +56,13 @@ def _write_npy(file: BinaryIO, chunks: Chunks, n_cases: int) -> None:
         for start in range(0, features.shape[0], size):
             rows = features[start : start + size]
             file.write(np.ascontiguousarray(rows.toarray() if issparse(rows) else rows).data)
+        _start_writeback(file)
+
+
+def _start_writeback(file: Any) -> None:
+    """Send what is written to the disk while more is computed, and keep it out of the cache."""
+    if hasattr(os, "posix_fadvise") and file.seekable():
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _write_header(file: Any, dtype: Any, shape: tuple[int, ...]) -> None:
@@ -77,7 +84,7 @@ def _write_npz(file: BinaryIO, chunks: Chunks, folder: Path) -> None:
                 raise ValueError(
                     "a sparse .npz holds a row a case; write these to .npy or .parquet"
                 )
-            rows = csr_matrix(features)
+            rows = features if issparse(features) else csr_matrix(features)
             arrays = rows.data, rows.indices, rows.indptr[1:] + np.int64(n_stored)
             for name, array in zip(types, arrays, strict=True):
                 parts[name].write(array.astype(types[name], copy=False).data)
@@ -90,7 +97,9 @@ def _write_npz(file: BinaryIO, chunks: Chunks, folder: Path) -> None:
                 with part, archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     _write_header(member, types[name], (part.tell() // types[name].itemsize,))
                     part.seek(0)
-                    shutil.copyfileobj(part, member, 1 << 22)
+                    while content := part.read(1 << 22):
+                        member.write(content)
+                        _start_writeback(file)
 
 
 def _write_parquet(file: BinaryIO, chunks: Chunks) -> None:
@@ -125,3 +134,4 @@ def _write_parquet(file: BinaryIO, chunks: Chunks) -> None:
                 }
                 writer = stack.enter_context(ParquetWriter(file, schema, **options))
             writer.write_table(table)
+            _start_writeback(file)
