@@ -69,7 +69,7 @@ def solve_iterative(problem: Problem) -> Solution:
 
 
 def _means(problem: Problem, sweepers: Sequence[Sweeper], n_scores: int) -> list[Array]:
-    """Take one pass for the exact means: an error in them acts as a second, very slow, intercept."""
+    """Take one pass for the exact means: an error in them acts as a second, slow intercept."""
     blocks = list(zip(problem.shifts, problem.scales, problem.metrics, strict=True))
     zeros = [
         np.zeros((n_scores, len(shift) * (scale > 0)), np.float32) for shift, scale, _ in blocks
