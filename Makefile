@@ -13,7 +13,7 @@ test: .venv/.built .venv/.extra-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(NATIVE)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 format: .venv/.extra-test
 	$(BIN)/ruff format .

@@ -92,13 +92,9 @@ def featurize(
             model_file = files.enter_context(replacing(fit))
             model_file.write(to_bytes(model))
             model_file.flush()
-        size = int(
-            _PIECE_BYTES
-            / max(
-                writing.bytes_per_case(features, ".parquet"),
-                tried.X[0].nbytes * (2 if client else 1),
-            )
-        )
+        # Dask wants less in one message.
+        read_bytes = tried.X[0].nbytes * (2 if client else 1)
+        size = int(_PIECE_BYTES / max(writing.bytes_per_case(features, ".parquet"), read_bytes))
         pieces = ahead(streaming.pieces(chunks, max(size, 4 * model._runtime().n_threads)))
         results = ahead(streaming.apply(model, "transform", pieces, client))
         file = files.enter_context(replacing(output))

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from serigraph.io.cases import TextCase
+from serigraph.io.cases import TextCase, tagged_cases
 from serigraph.io.cells import parse_label
 from serigraph.io.naming import usual_role
-from serigraph.io.records import LineError
 
 _VALUE = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_VALUE}|[^\s{{]+)\s*(.+)", re.I)
@@ -32,19 +31,7 @@ class _Header:
 
 
 def arff_cases(lines: Iterator[tuple[int, str]]) -> Iterator[TextCase]:
-    header, number = _Header(), 1
-    for number, line in lines:
-        try:
-            if line.startswith("%") or not line:
-                continue
-            if header.is_over:
-                yield _case(header, number, line)
-            else:
-                _read_tag(header, line)
-        except ValueError as error:
-            raise LineError(number, error) from None
-    if not header.is_over:
-        raise LineError(number, "the file ends before its @data line")
+    return tagged_cases(lines, ("%",), _Header(), _read_tag, _case)
 
 
 def _read_tag(header: _Header, line: str) -> None:

@@ -1,7 +1,7 @@
 """Cases that are still text, as .ts and ARFF files hold them, turned into arrays in bulk."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +19,29 @@ class TextCase(NamedTuple):
     label: str | None
     id: str | None = None
     length: int | None = None  # that the file's header demands
+
+
+def tagged_cases(
+    lines: Iterator[tuple[int, str]],
+    comments: tuple[str, ...],
+    header: Any,
+    read_tag: Callable[[Any, str], None],
+    read_case: Callable[[Any, int, str], TextCase],
+) -> Iterator[TextCase]:
+    """Read tags into `header` until it `is_over`, and then a case a line."""
+    number = 1
+    for number, line in lines:
+        try:
+            if line.startswith(comments) or not line:
+                continue
+            if header.is_over:
+                yield read_case(header, number, line)
+            else:
+                read_tag(header, line)
+        except ValueError as error:
+            raise LineError(number, error) from None
+    if not header.is_over:
+        raise LineError(number, "the file ends before its @data line")
 
 
 def parse_cases(cases: Iterator[TextCase]) -> Iterator[Records]:

@@ -8,9 +8,8 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 
-from serigraph.io.cases import TextCase
+from serigraph.io.cases import TextCase, tagged_cases
 from serigraph.io.cells import Numbers, parse_label
-from serigraph.io.records import LineError
 from serigraph.io.times import parse_times, sort_keys
 
 COMMENTS = ("#", "%")
@@ -30,19 +29,7 @@ class _Header:
 
 
 def ts_cases(lines: Iterator[tuple[int, str]]) -> Iterator[TextCase]:
-    header, number = _Header(), 1
-    for number, line in lines:
-        try:
-            if line.startswith(COMMENTS) or not line:
-                continue
-            if header.is_over:
-                yield _case(header, number, line)
-            else:
-                _read_tag(header, line)
-        except ValueError as error:
-            raise LineError(number, error) from None
-    if not header.is_over:
-        raise LineError(number, "the file ends before its @data line")
+    return tagged_cases(lines, COMMENTS, _Header(), _read_tag, _case)
 
 
 def _case(header: _Header, number: int, line: str) -> TextCase:
