@@ -12,6 +12,8 @@ from samples import waves
 # The checks use series of one to a few points.
 WORDS = {"word_length": 1, "alphabet_size": 8}
 BAG = {"window_sizes": (1, 2), "window_step": 1, "dilations": (1,), "padding": 0, **WORDS}
+# An undirected graph of one-point words cannot tell the series (a, b) from (b, a).
+PAIRS = {"window_size": 2, "word_length": 2, "padding": 1}
 TINY = [
     sg.SerigraphClassifier(n_views=32),
     sg.SerigraphTransformer(n_views=4),
@@ -19,7 +21,7 @@ TINY = [
     sg.BagOfWords(**BAG),
     sg.AreaGraph(size=(4, 4)),
     sg.WordGraph(window_size=1, **WORDS),
-    sg.ScaleBossGraphClassifier(window_size=2, word_length=2, padding=1),
+    sg.ScaleBossGraphClassifier(**PAIRS),
     *(
         sg.ScaleBossClassifier(classifier=head, **BAG)
         for head in ("ridge", "forest", "vs", "kmeans")
@@ -30,7 +32,7 @@ if NETWORKS:
     TINY += [
         NETWORKS["TSC-FF"](patch_size=1, max_epochs=6, batch_size=32, augmentation=0),
         NETWORKS["LSTM-attention-cnn2"](window_size=1, max_epochs=6, batch_size=32, **WORDS),
-        NETWORKS["GCN"](window_size=1, max_epochs=6, batch_size=32, **WORDS),
+        NETWORKS["GCN"](max_epochs=6, batch_size=32, **PAIRS),
     ]
 
 

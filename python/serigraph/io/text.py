@@ -44,7 +44,10 @@ def read_lines(path: str | os.PathLike[str], encoding: str | None) -> Iterator[L
             is_kept = pc.binary_length(pc.ascii_ltrim(texts, _BLANK)).to_numpy() > 0
             if is_kept.any():
                 yield Lines(
-                    texts.filter(pa.array(is_kept)), np.flatnonzero(is_kept) + first, has_quotes, is_kept[-1]
+                    texts.filter(pa.array(is_kept)),
+                    np.flatnonzero(is_kept) + first,
+                    has_quotes,
+                    is_kept[-1],
                 )
             first += len(texts) - 1
 
