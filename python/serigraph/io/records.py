@@ -73,7 +73,8 @@ class Records:
                 X[len(X) - len(part) :] = part.X
             else:
                 X = [*X, *part.X]
-        return replace(first, X=X, **{n: np.concatenate([t[n] for t in texts]) for n in texts[0]})
+        joined: dict[str, Any] = {n: np.concatenate([t[n] for t in texts]) for n in texts[0]}
+        return replace(first, X=X, **joined)
 
     def _texts(self) -> dict[str, Any]:
         return {name: value for name in _PER_CASE if (value := getattr(self, name)) is not None}
