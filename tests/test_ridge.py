@@ -13,6 +13,7 @@ from serigraph.heads import iterative, ridge
 from serigraph.heads.calibration import fit_temperature, probabilities
 from serigraph.heads.iterative import solve_iterative
 from serigraph.heads.metrics import Evened, Metric, Whitened
+from serigraph.heads.mixing import Mixing
 from serigraph.heads.ridge import RidgeGrid, RidgeHead
 from serigraph.heads.solvers import Problem, solve_dual, solve_primal
 from serigraph.heads.sweeps import LocalSweeper, sweep_blocks
@@ -168,3 +169,32 @@ def test_a_sweep_equals_plain_products(runtime, rng, model, n_scores):
         np.testing.assert_allclose(
             gradient.T, block.T @ (expected * case_weights[:, None]), atol=2e-3
         )
+
+
+def ordered_classes(rng, n_cases):
+    y = np.arange(n_cases) % 3
+    return (3 * y[:, None] + rng.standard_normal((n_cases, 2))).astype(np.float32), y
+
+
+@pytest.mark.parametrize("n_cases", [300, 1800], ids=["tuned on all", "tuned on a sample"])
+def test_mixing_unmasks_a_class_between_two_others(rng, n_cases):
+    (X, y), (X_test, y_test) = ordered_classes(rng, n_cases), ordered_classes(rng, 3000)
+
+    def accuracy(mixes):
+        head = fit_head([X], y, RidgeGrid((1.0,), mixes_classes=mixes), rng)
+        return np.mean((X_test @ head.weights[0].T + head.intercepts).argmax(axis=1) == y_test)
+
+    assert accuracy(False) < 0.8
+    assert accuracy(True) > 0.93
+
+
+def test_mixing_leaves_the_classes_that_it_cannot_test(rng):
+    y = np.r_[np.arange(90) % 4, 4]
+    scores = rng.standard_normal((91, 6)) + np.eye(6)[y]
+    labels = Labels(np.arange(6), y, np.where(y == 3, 0.0, 1.0))
+    mixing = Mixing.fit(scores, labels, 0.5)
+    mixed = scores @ mixing.matrix.T + mixing.offsets
+    np.testing.assert_array_equal(mixed[:, 3:], scores[:, 3:])
+    assert not np.allclose(mixed[:, :3], scores[:, :3], atol=0.01)
+    # Nor do the others gain on them as a group.
+    np.testing.assert_allclose(mixed[:, :3].sum(axis=1), scores[:, :3].sum(axis=1), atol=1e-9)

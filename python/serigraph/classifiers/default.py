@@ -19,6 +19,7 @@ _GRID = RidgeGrid(
     penalties=tuple(np.logspace(-4, 1, 11).tolist()),
     block_weights=((1.0,), (0.0, 0.1, 0.3, 1.0), (0.0, 0.03, 0.1, 0.3, 1.0)),
     metrics=(Evened, Metric, Whitened),
+    mixes_classes=True,
 )
 
 

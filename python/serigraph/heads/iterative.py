@@ -14,7 +14,7 @@ from scipy.linalg import lapack
 
 from serigraph._state import Array
 from serigraph.heads.blocks import Block
-from serigraph.heads.solvers import Problem, Solution, cholesky, offsets, square
+from serigraph.heads.solvers import Problem, Solution, cholesky, combine, offsets, square
 from serigraph.heads.sweeps import LocalSweeper, Sums, Sweeper
 
 _SKETCH_CASES = 3000, 6000  # for the preconditioner: a twentieth of the cases, within this range
@@ -146,7 +146,7 @@ class _System:
         """Invert the covariance of the sample, by Woodbury's identity."""
         projected = sum(b.dot(w) for b, w in zip(self._sketch, self.split(residual), strict=True))
         factors = lapack.spotrs(self._factor, projected, lower=1)[0]
-        parts = [b.combine(factors * r) for b, r in zip(self._sketch, self.roots, strict=True)]
+        parts = combine(self._sketch, self.roots, factors)
         return np.c_[residual[:, :-1] - np.hstack(parts), residual[:, -1] * self._intercept_scale]
 
 

@@ -12,13 +12,15 @@ from serigraph._labels import Labels
 from serigraph._runtime import Runtime
 from serigraph._state import Array, State
 from serigraph.heads.blocks import Block, make_block
-from serigraph.heads.calibration import fit_temperature
+from serigraph.heads.calibration import by_class, fit_temperature
 from serigraph.heads.iterative import solve_iterative
 from serigraph.heads.metrics import Metric
+from serigraph.heads.mixing import Mixing
 from serigraph.heads.solvers import (
     DualFit,
     Problem,
     Solution,
+    combine,
     fit_gram,
     offsets,
     solve_dual,
@@ -46,6 +48,7 @@ class RidgeGrid:
     metrics: tuple[type[Metric], ...] = ()  # for each block
     # Up to this many cases all take part in the choice; past it, a sample of 1,000 does.
     max_exact_cases: int = 1500
+    mixes_classes: bool = False  # see `heads.mixing`
 
 
 class RidgeHead(State):
@@ -86,7 +89,11 @@ class RidgeHead(State):
             shifts = [block.shift for block in blocks]
             penalty, block_weights, scales, fit = _tune(blocks, labels[probe], grid, runtime)
             if len(probe) == len(sweeper):
-                solution = fit.solution(blocks, scales)
+                # The cases' factors are far fewer than the weights that they stand for.
+                temperature, (factors,), intercepts = _calibrate(
+                    [fit.factors.T], fit.intercepts, fit.held_out, labels, grid
+                )
+                weights = combine(blocks, scales, factors.T)
             else:
                 del blocks, rows
                 problem = Problem(
@@ -102,11 +109,12 @@ class RidgeHead(State):
                     metrics,
                 )
                 solution, penalty = _solve(problem)
-            used = list(zip(metrics, solution.weights, shifts, scales, strict=True))
+                temperature, weights, intercepts = _calibrate(*solution, labels[probe], grid)
+            used = list(zip(metrics, weights, shifts, scales, strict=True))
             return cls(
                 tuple(np.ascontiguousarray(m.back(w)) if s else w[:, :0] for m, w, _, s in used),
-                solution.intercepts - sum(offsets(w, shift) for _, w, shift, _ in used),
-                fit_temperature(solution.held_out, labels[probe], _DEFAULT_TEMPERATURE),
+                intercepts - sum(offsets(w, shift) for _, w, shift, _ in used),
+                temperature,
                 penalty,
                 block_weights,
                 tuple(m.inverse(shift) if s else shift[:0] for m, _, shift, s in used),
@@ -126,6 +134,16 @@ class RidgeHead(State):
     @cached_property
     def _weights_by_feature(self) -> Array:
         return np.ascontiguousarray(self.weights[0].T)
+
+
+def _calibrate(
+    weights: list[Array], intercepts: Array, held_out: Array, labels: Labels, grid: RidgeGrid
+) -> tuple[float, list[Array], Array]:
+    """Return the temperature, and the weights and intercepts after any mixing of the classes."""
+    temperature = fit_temperature(held_out, labels, _DEFAULT_TEMPERATURE)
+    if grid.mixes_classes and (mixing := Mixing.fit(by_class(held_out), labels, temperature)):
+        return temperature, [mixing.weights(w) for w in weights], mixing.intercepts(intercepts)
+    return temperature, weights, intercepts
 
 
 def _tune(

@@ -60,9 +60,10 @@ class DualFit(NamedTuple):
     intercepts: Array
     held_out: Array
 
-    def solution(self, blocks: list[Block], scales: Sequence[float]) -> Solution:
-        weights = [b.combine(self.factors * s) for b, s in zip(blocks, scales, strict=True)]
-        return Solution(weights, self.intercepts, self.held_out)
+
+def combine(blocks: list[Block], scales: Sequence[float], factors: Array) -> list[Array]:
+    """Return each block's weights, from the factors of the cases."""
+    return [block.combine(factors * scale) for block, scale in zip(blocks, scales, strict=True)]
 
 
 def offsets(weights: Array, shift: Array) -> Array:
@@ -113,7 +114,7 @@ def solve_dual(problem: Problem) -> Solution:
             fit = fit_gram(gram, labels, problem.penalty, len(problem.probe))
         elif step[1]:
             gram = step[0].add_gram(gram, step[1])
-    return fit.solution(blocks, problem.scales)
+    return Solution(combine(blocks, problem.scales, fit.factors), fit.intercepts, fit.held_out)
 
 
 def solve_primal(problem: Problem) -> Solution:
