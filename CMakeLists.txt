@@ -25,6 +25,7 @@ add_compile_options(
 pybind11_add_module(_core
   csrc/bindings/counts.cpp
   csrc/bindings/curve.cpp
+  csrc/bindings/gram.cpp
   csrc/bindings/ink.cpp
   csrc/bindings/module.cpp
   csrc/bindings/raster.cpp
@@ -40,6 +41,7 @@ pybind11_add_module(_core
   csrc/cpu/counts.cpp
   csrc/cpu/curve.cpp
   csrc/cpu/dispatch.cpp
+  csrc/cpu/gram.cpp
   csrc/cpu/ink.cpp
   csrc/cpu/parallel.cpp
   csrc/cpu/raster.cpp
@@ -64,7 +66,8 @@ include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ "" SERIGRAPH_X86)
 if(SERIGRAPH_X86)
   add_vector_kernels(avx2 -mavx2 -mfma)
-  add_vector_kernels(avx512 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vpopcntdq)
+  add_vector_kernels(avx512 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
+    -mavx512vpopcntdq)
 endif()
 
 install(TARGETS _core DESTINATION serigraph)

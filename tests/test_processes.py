@@ -10,10 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.model_selection import GridSearchCV
+from threadpoolctl import threadpool_info
 
 import serigraph as sg
 from estimators import CLASSIFIERS, ESTIMATORS, output
 from samples import waves
+from serigraph._runtime import Runtime
 
 
 def run(code, **environment):
@@ -126,3 +128,14 @@ def test_progress_goes_to_standard_error_only_when_wanted(capsys):
     printed = capsys.readouterr()
     assert printed.out == ""
     assert "predicting" in printed.err
+
+
+def test_fits_that_overlap_restore_the_threads_of_blas():
+    before = threadpool_info()
+    first, second = Runtime(1).blas(), Runtime(1).blas()
+    first.__enter__()
+    second.__enter__()
+    first.__exit__(None, None, None)
+    assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} == {1}
+    second.__exit__(None, None, None)
+    assert threadpool_info() == before

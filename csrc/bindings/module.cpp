@@ -7,6 +7,7 @@ namespace serigraph::bindings {
 
 void bind_series(pybind11::module_& module);
 void bind_rows(pybind11::module_& module);
+void bind_gram(pybind11::module_& module);
 void bind_views(pybind11::module_& module);
 void bind_ink(pybind11::module_& module);
 void bind_curve(pybind11::module_& module);
@@ -22,6 +23,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("set_isa", cpu::set_isa);
   bind_series(module);
   bind_rows(module);
+  bind_gram(module);
   bind_views(module);
   bind_ink(module);
   bind_curve(module);

@@ -23,7 +23,7 @@ std::vector<Isa> detect() {
   found.push_back({"avx2", &avx2_kernels});
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
-      __builtin_cpu_supports("avx512vpopcntdq")) {
+      __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512vpopcntdq")) {
     found.push_back({"avx512", &avx512_kernels});
   }
 #endif

@@ -17,6 +17,15 @@ constexpr Index kSlack = 16;         // floats that a kernel may touch past the 
 constexpr Index kViewGroup = 8;      // views whose bit planes exist at once
 constexpr Index kRowAlignment = 16;  // rows that are scored have a multiple of this many features
 constexpr Index kSfaTile = 384;      // windows whose components exist at once
+constexpr Index kGramRun = 1024;     // features that are rounded to the same unit
+constexpr Index kGramStrip = 96;     // rows of a Gram matrix that one thread takes
+
+// A run of each row's features as integers. Zeros fill the run, and the last strip of rows.
+struct RoundedRun {
+  const std::int16_t* values;  // kGramRun for each row
+  const float* units;          // what 1 stands for in each row
+  Index n_rows, n_features;
+};
 
 // An image's size, how its columns divide a series, and working memory.
 struct Canvas {
@@ -50,6 +59,11 @@ struct Kernels {
   // sums += transpose(factors) * rows
   void (*combine_rows)(const float* rows, Index n_rows, Index n_features, const float* factors,
                        Index n_scores, float* sums);
+  // Writes n features as kGramRun integers, and returns their unit.
+  float (*round_run)(const float* x, Index n, std::int16_t* out);
+  // Adds a run's products to the strip of rows from `first`. `panels` has room for their integers.
+  void (*gram_strip)(const RoundedRun& run, Index first, float scale, std::int32_t* panels,
+                     float* gram);
   // Sample j of window t is x[t + offsets[j]]; `values` has a row of kSfaTile for each component.
   void (*sfa_components)(const SfaTables& plan, const SfaStream& stream, const float* x,
                          const Index* offsets, Index n_windows, float* values);

@@ -1,11 +1,13 @@
 """Where and how work runs: device, instruction set, threads and progress."""
 
+import math
 import os
 import sys
+import threading
 import time
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -23,6 +25,7 @@ T = TypeVar("T")
 
 _PROGRESS_DELAY_SECONDS = 1.5
 _LARGE_MATRIX_BYTES = 2e9
+_MAX_SERIAL_MULTIPLY_ADDS = 2e9
 
 if _isa := os.environ.get("SERIGRAPH_ISA"):
     if _isa not in _core.supported_isas():
@@ -107,14 +110,38 @@ class Runtime:
             bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left",
         )
 
+    def blas(self, multiply_adds: float = math.inf) -> AbstractContextManager[None]:
+        """Hold BLAS to this call's threads, or to one for a small job.
+
+        BLAS threads spin for a while after each call, and take the cores from our own kernels.
+        """
+        n_threads = self.n_threads if multiply_adds > _MAX_SERIAL_MULTIPLY_ADDS else 1
+        return _blas_limits.hold(n_threads) if n_threads < _cores_in_quota() else nullcontext()
+
+
+class _BlasLimits:
+    """The limit is process-wide, so of calls that overlap, the last to end restores it."""
+
+    def __init__(self) -> None:
+        self.lock, self.n_held = threading.Lock(), 0
+        self.first: Any = None
+
     @contextmanager
-    def blas(self) -> Iterator[None]:
-        """Hold BLAS to this call's threads. Its limit is process-wide, so it is only lowered."""
-        if self.n_threads >= _cores_in_quota():
+    def hold(self, n_threads: int) -> Iterator[None]:
+        with self.lock:
+            limiter = _thread_pools().limit(limits=n_threads, user_api="blas")
+            self.first = self.first if self.n_held else limiter
+            self.n_held += 1
+        try:
             yield
-            return
-        with _thread_pools().limit(limits=self.n_threads, user_api="blas"):
-            yield
+        finally:
+            with self.lock:
+                self.n_held -= 1
+                if not self.n_held:
+                    self.first.restore_original_limits()
+
+
+_blas_limits = _BlasLimits()
 
 
 def without_openmp() -> AbstractContextManager[Any]:

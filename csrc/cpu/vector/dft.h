@@ -29,7 +29,8 @@ __attribute__((flatten)) void slide(const Bank& shared_bank, const float* taps, 
   const Bank bank = shared_bank;
   const Offset offset = shared_offset;
   const Sink sink = shared_sink;
-  constexpr int kSpan = kLanes == 16 ? 3 : 2;
+  // With 16 registers, two vectors of a full bank would spill.
+  constexpr int kSpan = kLanes == 16 ? 3 : Cosines + Sines < kBankSize ? 2 : 1;
   Index t = 0;
   for (; t + (kSpan - 1) * kLanes < n_windows; t += kSpan * kLanes) {
     slide_block<Cosines, Sines, kSpan>(bank, taps, x, t, offset, sink);

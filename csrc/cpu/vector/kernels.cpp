@@ -1,6 +1,7 @@
 // Compiled once for each instruction set; SERIGRAPH_KERNELS names that set's table.
 #include "cpu/kernels.h"
 
+#include "cpu/vector/gram.h"
 #include "cpu/vector/ink.h"
 #include "cpu/vector/raster.h"
 #include "cpu/vector/rows.h"
@@ -11,9 +12,9 @@
 namespace serigraph::cpu {
 
 extern const Kernels SERIGRAPH_KERNELS = {
-    load_signal,   all_finite,   smooth_signal, count_views,    view_planes,
-    pool_signal,   score_rows,   combine_rows,  sfa_components, sfa_words,
-    channel_range, load_heights, draw_area,
+    load_signal,    all_finite, smooth_signal, count_views,  view_planes,
+    pool_signal,    score_rows, combine_rows,  round_run,    gram_strip,
+    sfa_components, sfa_words,  channel_range, load_heights, draw_area,
 };
 
 }  // namespace serigraph::cpu

@@ -37,15 +37,18 @@ SG_INLINE Vector load(const void* from) {
   return value;
 }
 
-// Stops the compiler from repeating the load in each instruction that uses it. A load that
-// straddles cache lines costs double.
-SG_INLINE Floats load_once(const float* from) {
-  Floats value = load(from);
+// Hides where a vector came from, so that the compiler uses it as it is.
+template <class Vector>
+SG_INLINE Vector opaque(Vector value) {
 #ifdef __SSE2__
   __asm__("" : "+v"(value));
 #endif
   return value;
 }
+
+// The load is not repeated in each instruction that uses it. A load that straddles cache lines
+// costs double.
+SG_INLINE Floats load_once(const float* from) { return opaque(load(from)); }
 
 template <class Vector>
 SG_INLINE void store(void* to, Vector value) {
@@ -158,6 +161,18 @@ SG_INLINE Uints tally(Uints a) { return Uints(vcntq_u8(uint8x16_t(a))); }
 
 #endif
 #endif
+
+// Adds to each lane of `sum` the two products of that lane's 16-bit halves in a and b.
+SG_INLINE Ints add_pairs(Ints sum, Ints a, Ints b) {
+#if defined(__AVX512F__)
+  return Ints(_mm512_dpwssd_epi32(__m512i(sum), __m512i(a), __m512i(b)));
+#elif defined(__AVX2__)
+  return sum + Ints(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+#else
+  const auto low = [](Ints x) { return Ints(Uints(x) << 16) >> 16; };
+  return sum + low(a) * low(b) + (a >> 16) * (b >> 16);
+#endif
+}
 
 // Narrows lanes that hold 0 to 255.
 SG_INLINE Bytes to_bytes(Ints a) {

@@ -46,7 +46,9 @@ constexpr int kCountVectors = kViewWords / kLanes;
 // Adds the counts of a block of 32 windows, of which the `valid` ones are real.
 SG_INLINE void tally_block(const std::uint32_t* planes, Index plane_size, std::uint32_t valid,
                            Uints (&tallies)[kCountVectors]) {
-  const auto plane = [&](int bit) { return splat(planes[(kViewBits - 1 - bit) * plane_size]); };
+  const auto plane = [&](int bit) {
+    return opaque(splat(planes[(kViewBits - 1 - bit) * plane_size]));
+  };
   Uints matches[kCountVectors];
   matches[0] = splat(valid);
 #pragma GCC unroll 8
@@ -69,7 +71,9 @@ SG_INLINE void tally_block(const std::uint32_t* planes, Index plane_size, std::u
 // Writes the square root of each word's share of the windows.
 __attribute__((flatten)) void count_planes(const std::uint32_t* planes, Index plane_size,
                                            Index n_windows, float* out) {
-  Uints counts[kCountVectors] = {};
+  Uints counts[kCountVectors];
+#pragma GCC unroll 16
+  for (Uints& count : counts) count = Uints{};
   const Index n_blocks = ceil_div(n_windows, 32);
   const std::uint32_t last_valid = ~0u >> (-n_windows & 31);
   for (Index b = 0; b < n_blocks;) {
@@ -79,6 +83,7 @@ __attribute__((flatten)) void count_planes(const std::uint32_t* planes, Index pl
     }
     for (int v = 0; v < kCountVectors; ++v) counts[v] += tally_total(tallies[v]);
   }
+#pragma GCC unroll 16
   for (int v = 0; v < kCountVectors; ++v) {
     const Floats count = __builtin_convertvector(Ints(counts[v]), Floats);
     store(out + v * kLanes, view_feature<VectorOps>(count, n_windows));

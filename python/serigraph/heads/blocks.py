@@ -1,6 +1,6 @@
 """The products that a ridge solver needs from a block of features.
 
-All of them go through SciPy's BLAS. NumPy bundles a second one, and the two thread pools would
+Those that use BLAS use SciPy's. NumPy bundles a second one, and the two thread pools would
 take the cores from each other.
 """
 
@@ -10,9 +10,12 @@ import numpy as np
 from scipy.linalg import blas
 from scipy.sparse import csr_matrix, issparse
 
+from serigraph import _core
 from serigraph._runtime import Runtime
 from serigraph._sparse import InnerProducts
 from serigraph._state import Array
+
+_MIN_ROUNDED_FEATURES = 2048  # rounding errors average out over many
 
 
 class Block(Protocol):
@@ -34,16 +37,19 @@ class Block(Protocol):
 
 
 class DenseBlock:
-    def __init__(self, rows: Array, shift: Array | None) -> None:
+    def __init__(self, rows: Array, shift: Array | None, runtime: Runtime) -> None:
         """Take over `rows`, a C-contiguous float32 array. The shift defaults to their mean."""
         self.shift = rows.mean(axis=0) if shift is None else shift
         rows -= self.shift
-        self._columns = rows.T
+        self._columns, self._runtime = rows.T, runtime
 
     def dense(self) -> Array:
         return self._columns.T
 
     def add_gram(self, gram: Array, scale: float) -> Array:
+        if _is_rounded(self._columns.T):
+            _core.add_gram(self._columns.T, scale, gram, self._runtime.n_threads)
+            return gram
         return blas.ssyrk(scale, self._columns, 1.0, gram, trans=1, lower=1, overwrite_c=1)
 
     def dot(self, weights: Array) -> Array:
@@ -78,11 +84,23 @@ class SparseBlock:
         return (self._rows.T @ factors).T - np.outer(factors.sum(axis=0), self.shift)
 
 
+def _is_rounded(rows: Any) -> bool:
+    """Say whether the Gram matrix is taken in integers, for which the baseline is too slow."""
+    is_wide = isinstance(rows, np.ndarray) and rows.shape[1] >= _MIN_ROUNDED_FEATURES
+    return is_wide and _core.current_isa() != "baseline"
+
+
+def blas_work(rows: Any, n_scores: int) -> int:
+    """Bound the multiply-adds that BLAS performs for a block's Gram matrix and its weights."""
+    n_cases, n_features = rows.shape
+    return n_cases * n_features * (n_scores + (0 if _is_rounded(rows) else n_cases // 2))
+
+
 def make_block(rows: Any, shift: Array | None, runtime: Runtime) -> Block:
     if issparse(rows):
         return SparseBlock(rows, shift, runtime)
     if isinstance(rows, np.ndarray):
-        return DenseBlock(rows, shift)
+        return DenseBlock(rows, shift, runtime)
     from serigraph.cuda.blocks import GpuBlock
 
     return GpuBlock(rows, shift)

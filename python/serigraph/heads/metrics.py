@@ -39,7 +39,9 @@ class Evened(Metric):
 
     def __init__(self, rows: Any) -> None:
         sample = np.asarray(on_host(rows[:: -(-len(rows) // 256)]))
-        deviations = sample.std(axis=0)
+        # Two passes and no copy. Shares lie within 0 to 1, so float32 keeps enough digits.
+        squares = np.einsum("if,if->f", sample, sample) / np.float32(len(sample))
+        deviations = np.sqrt(np.maximum(squares - np.square(sample.mean(axis=0)), 0))
         floor = deviations.mean() or np.float32(1)
         self._gains = floor / (deviations + floor)
 

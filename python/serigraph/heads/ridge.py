@@ -11,7 +11,7 @@ from scipy.sparse import csr_matrix
 from serigraph._labels import Labels
 from serigraph._runtime import Runtime
 from serigraph._state import Array, State
-from serigraph.heads.blocks import Block, make_block
+from serigraph.heads.blocks import Block, blas_work, make_block
 from serigraph.heads.calibration import by_class, fit_temperature
 from serigraph.heads.iterative import solve_iterative
 from serigraph.heads.metrics import Metric
@@ -80,7 +80,8 @@ class RidgeHead(State):
             n_probes = min(_TUNING_CASES, len(labels) * 2 // 3)
         probe = labels.sample(rng, n_probes)
         rows = features.rows(series[probe], runtime)
-        with runtime.blas():
+        n_scores = len(labels.classes)
+        with runtime.blas(len(probe) ** 3 + sum(blas_work(matrix, n_scores) for matrix in rows)):
             kinds = grid.metrics or (Metric,) * len(rows)
             metrics = [kind(matrix) for kind, matrix in zip(kinds, rows, strict=False)]
             blocks = [
@@ -88,37 +89,35 @@ class RidgeHead(State):
             ]
             shifts = [block.shift for block in blocks]
             penalty, block_weights, scales, fit = _tune(blocks, labels[probe], grid, runtime)
+
+            def finish(
+                penalty: float, temperature: float, weights: list[Array], intercepts: Array
+            ) -> "RidgeHead":
+                used = list(zip(metrics, weights, shifts, scales, strict=True))
+                return cls(
+                    tuple(
+                        np.ascontiguousarray(m.back(w)) if s else w[:, :0] for m, w, _, s in used
+                    ),
+                    intercepts - sum(offsets(w, shift) for _, w, shift, _ in used),
+                    temperature,
+                    penalty,
+                    block_weights,
+                    tuple(m.inverse(shift) if s else shift[:0] for m, _, shift, s in used),
+                )
+
             if len(probe) == len(sweeper):
                 # The cases' factors are far fewer than the weights that they stand for.
                 temperature, (factors,), intercepts = _calibrate(
                     [fit.factors.T], fit.intercepts, fit.held_out, labels, grid
                 )
-                weights = combine(blocks, scales, factors.T)
-            else:
-                del blocks, rows
-                problem = Problem(
-                    features,
-                    series,
-                    labels,
-                    shifts,
-                    scales,
-                    penalty,
-                    probe,
-                    runtime,
-                    sweeper,
-                    metrics,
-                )
-                solution, penalty = _solve(problem)
-                temperature, weights, intercepts = _calibrate(*solution, labels[probe], grid)
-            used = list(zip(metrics, weights, shifts, scales, strict=True))
-            return cls(
-                tuple(np.ascontiguousarray(m.back(w)) if s else w[:, :0] for m, w, _, s in used),
-                intercepts - sum(offsets(w, shift) for _, w, shift, _ in used),
-                temperature,
-                penalty,
-                block_weights,
-                tuple(m.inverse(shift) if s else shift[:0] for m, _, shift, s in used),
-            )
+                return finish(penalty, temperature, combine(blocks, scales, factors.T), intercepts)
+        del blocks, rows
+        problem = Problem(
+            features, series, labels, shifts, scales, penalty, probe, runtime, sweeper, metrics
+        )
+        with runtime.blas():
+            solution, penalty = _solve(problem)
+            return finish(penalty, *_calibrate(*solution, labels[probe], grid))
 
     def shift(self, block: int) -> Array:
         return (
