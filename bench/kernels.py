@@ -19,6 +19,7 @@ from bench.models import CythonMiniRocket
 from serigraph import _core
 from serigraph._runtime import Runtime
 from serigraph._series import Series
+from serigraph.heads.solvers import square
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import reference.ink
@@ -156,7 +157,22 @@ def sweep(X):
     return Kernel(run, lambda: np.allclose(run(1)[0], expected, rtol=1e-4), len(X), "case", work)
 
 
-KERNELS = {kernel.__name__: kernel for kernel in (views, ink, words, bag, images, colours, sweep)}
+def gram(X):
+    """Of the default features of 1,000 cases at most. Its integers can pass the limit for floats."""
+    rows = sg.SerigraphTransformer(random_state=0).fit_transform(X[:1000])
+    expected = np.tril(rows.astype(float) @ rows.T)
+
+    def run(n_threads):
+        _core.add_gram(rows, 1.0, out := square(len(rows)), n_threads)
+        return out
+
+    def agrees():
+        return np.allclose(run(1), expected, atol=1e-4 * expected.max())
+
+    return Kernel(run, agrees, len(rows), "case", rows.size * len(rows) / 2)
+
+
+KERNELS = {k.__name__: k for k in (views, ink, words, bag, images, colours, sweep, gram)}
 
 
 def measure(report, names, lengths, isas):

@@ -63,6 +63,7 @@ def featurizing(report):
         (sg.SerigraphTransformer, "out.npy", 128, 60_000),
         (sg.SerigraphTransformer, "out.npy", 4096, 20_000),
         (sg.BagOfWords, "out.npz", 512, 1_000_000),
+        (sg.BagOfWords, "out.parquet", 512, 1_000_000),
     ]:
         with tempfile.TemporaryDirectory() as folder:
             runs, out = [], Path(folder) / output
@@ -74,7 +75,7 @@ def featurizing(report):
                 out.unlink()
             few = np.array(X[: n_cases // 10])
             report.add(
-                f"featurize {kind.__name__}, length {length}",
+                f"featurize {kind.__name__}, length {length}, to {out.suffix}",
                 cases_per_s=0.8 * n_cases / (runs[1][0] - runs[0][0]),
                 with_start_up=n_cases / runs[1][0],
                 in_memory=len(few) / best_time(lambda model=model, few=few: model.transform(few)),

@@ -39,8 +39,10 @@ class Series:
     @classmethod
     def from_joined(cls, joined: Array, lengths: Array) -> "Series":
         """Wrap a contiguous (n_channels, total length) array of cases joined end to end."""
-        whole = cls.from_array(joined[None])
-        return replace(whole, starts=np.cumsum(lengths) - lengths, lengths=lengths)
+        (n_channels, total), starts = joined.shape, lengths.cumsum() - lengths
+        return cls(
+            joined.ravel(), starts, lengths, total, np.zeros(n_channels), np.ones(n_channels)
+        )
 
     def __len__(self) -> int:
         return len(self.starts)

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
-from scipy.sparse.linalg import norm
 
 from serigraph._labels import Labels
 from serigraph._runtime import Runtime, without_openmp
@@ -37,8 +36,10 @@ class CentreHead(State):
     ) -> "CentreHead":
         def uncalibrated(cases: slice | Array) -> "CentreHead":
             centres, counts = find(X[cases], labels[cases])
-            units = csr_matrix(centres.multiply(_inverse_norms(centres)), dtype=np.float32)
-            return cls(SparseRows.of(units), counts.cumsum() - counts, np.zeros(len(counts)), 1.0)
+            centres.sort_indices()
+            values = centres.data * _inverse_norms(centres).repeat(np.diff(centres.indptr))
+            units = replace(SparseRows.of(centres), values=values.astype(np.float32))
+            return cls(units, counts.cumsum() - counts, np.zeros(len(counts)), 1.0)
 
         temperature = cross_validated_temperature(
             lambda train, test: uncalibrated(train).scores(X[test], runtime),
@@ -63,7 +64,9 @@ class CentreHead(State):
 def class_vectors(X: csr_matrix, labels: Labels) -> tuple[csr_matrix, Array]:
     """BOSS-VS: each class is one document, with sublinear tf, and idf over the classes."""
     n_classes = len(labels.classes)
-    sums = csr_matrix((np.ones(len(labels)), (labels.codes, np.arange(len(labels))))) @ X
+    starts = np.r_[0, np.bincount(labels.codes, minlength=n_classes).cumsum()]
+    members = np.ones(len(labels)), labels.codes.argsort(kind="stable"), starts
+    sums = csr_matrix(members, (n_classes, len(labels))) @ X
     n_with = np.bincount(sums.indices)[sums.indices]
     sums.data = (1 + np.log(sums.data)) * (1 + np.log(n_classes / n_with))
     return sums, np.ones(n_classes, int)
@@ -87,5 +90,6 @@ def kmeans_centres(
 
 
 def _inverse_norms(X: csr_matrix) -> Array:
-    norms = norm(X.astype(float), axis=1)
+    owners = np.arange(X.shape[0]).repeat(np.diff(X.indptr))
+    norms = np.sqrt(np.bincount(owners, np.square(X.data, dtype=float), X.shape[0]))
     return 1 / np.where(norms > 0, norms, 1)[:, None]

@@ -58,12 +58,13 @@ class ForestHead(State):
         # Rounding down keeps every float32 feature on its side of the split.
         thresholds = exact.astype(np.float32)
         thresholds[thresholds > exact] = np.nextafter(thresholds[thresholds > exact], -np.inf)
+        leaves = [tree.value[tree.children_left < 0, 0].astype(np.float32) for tree in trees]
         return cls(
             numbers[firsts],
             joined("feature")[is_split].astype(np.int32),
             thresholds,
             numbers[(children + firsts.repeat(sizes)[:, None])[is_split]],
-            joined("value")[~is_split, 0].astype(np.float32),
+            np.concatenate(leaves),
             1.0,
         )
 

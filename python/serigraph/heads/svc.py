@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 from scipy.linalg import blas
+from sklearn import config_context
 
 from serigraph._labels import Labels
 from serigraph._runtime import Runtime
@@ -19,6 +20,7 @@ from serigraph.heads.calibration import (
 )
 
 _DEFAULT_TEMPERATURE = 0.4
+_MIN_THREADED_CASES = 150  # smaller fits are mostly Python, for which threads only compete
 
 
 class SvcHead(State):
@@ -47,7 +49,8 @@ class SvcHead(State):
             return head.scores(kernel[np.ix_(test, train[head.support])])
 
         # libsvm runs on one core, without the GIL, so its fits run side by side.
-        with ThreadPoolExecutor(runtime.n_threads) as pool:
+        n_threads = runtime.n_threads if len(labels) >= _MIN_THREADED_CASES else 1
+        with ThreadPoolExecutor(n_threads) as pool:
             if len(choices) == 1:
                 head = pool.submit(cls._solve, kernel, labels, choices[0])
                 arguments = partial(trial, choices[0]), labels, _DEFAULT_TEMPERATURE, rng
@@ -72,7 +75,8 @@ class SvcHead(State):
 
         # libsvm drops a class whose weight is 0, which would shift the rest.
         weights = np.maximum(labels.weights, 1e-9)
-        svc = SVC(C=C, kernel="precomputed", random_state=0).fit(kernel, labels.codes, weights)
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            svc = SVC(C=C, kernel="precomputed", random_state=0).fit(kernel, labels.codes, weights)
         sign = -1 if len(labels.classes) == 2 else 1  # scikit-learn flips libsvm's for two classes
         starts = np.cumsum([0, *svc.n_support_])
         return cls(
