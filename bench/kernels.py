@@ -158,7 +158,7 @@ def sweep(X):
 
 
 def gram(X):
-    """Of the default features of 1,000 cases at most. Its integers can pass the limit for floats."""
+    """Of the default features of up to 1,000 cases. Integers can pass the limit for floats."""
     rows = sg.SerigraphTransformer(random_state=0).fit_transform(X[:1000])
     expected = np.tril(rows.astype(float) @ rows.T)
 

@@ -38,7 +38,8 @@ def solve_iterative(problem: Problem) -> Solution:
     # Adding the probe with negative weights takes it out.
     others = problem.sweeper, replace(added, labels=replace(probe, weights=-probe.weights))
     targets = probe.signs()
-    centred = replace(problem, shifts=_means(problem, others, targets.shape[1]))
+    means, first_sums = _first_pass(problem, others, targets.shape[1])
+    centred = replace(problem, shifts=means)
     system, blocks = _System(centred), centred.blocks(problem.probe)
 
     def held_out(unknowns: Array) -> Array:
@@ -46,7 +47,7 @@ def solve_iterative(problem: Problem) -> Solution:
         return sum(block.dot(weights) for block, weights in pairs) + unknowns[:, -1]
 
     zeros = np.zeros((targets.shape[1], system.ends[-1] + 1), np.float32)
-    origin = best = _Iterate(zeros, -system.gradient(zeros, others, True))
+    origin = best = _Iterate(zeros, -system.gradient_from(first_sums))
     least, n_best, n_idle = np.inf, 0, 0
     steps = enumerate(islice(system.steps(origin, others), _MAX_PASSES), 1)
     for number, iterate in problem.runtime.track(steps, _MAX_PASSES, "ridge (stops early)"):
@@ -68,17 +69,25 @@ def solve_iterative(problem: Problem) -> Solution:
     return Solution(weights, intercepts, held_out(best.unknowns))
 
 
-def _means(problem: Problem, sweepers: Sequence[Sweeper], n_scores: int) -> list[Array]:
-    """Take one pass for the exact means: an error in them acts as a second, slow intercept."""
+def _first_pass(
+    problem: Problem, sweepers: Sequence[Sweeper], n_scores: int
+) -> tuple[list[Array], Sums]:
+    """Return the features' means, and the sums for weights of zero.
+
+    The means must be exact: an error in them acts as a second, slow intercept. They come from one
+    more score, whose error is always 1.
+    """
     blocks = list(zip(problem.shifts, problem.scales, problem.metrics, strict=True))
     zeros = [
-        np.zeros((n_scores, len(shift) * (scale > 0)), np.float32) for shift, scale, _ in blocks
+        np.zeros((n_scores + 1, len(shift) * (scale > 0)), np.float32) for shift, scale, _ in blocks
     ]
-    sums = Sums.total(*(sweep(zeros, np.ones(n_scores), False) for sweep in sweepers))
-    return [
-        metric.forward(total[:1] / sums.errors[0])[0].astype(np.float32) if scale else shift
-        for (shift, scale, metric), total in zip(blocks, sums.gradients, strict=True)
+    intercepts = np.r_[np.zeros(n_scores), 1]
+    totals, errors = Sums.total(*(sweep(zeros, intercepts, True) for sweep in sweepers))
+    means = [
+        metric.forward(total[-1:] / errors[-1])[0].astype(np.float32) if scale else shift
+        for (shift, scale, metric), total in zip(blocks, totals, strict=True)
     ]
+    return means, Sums([total[:-1] for total in totals], errors[:-1])
 
 
 class _System:
@@ -117,8 +126,11 @@ class _System:
         mapped = zip(metrics, weights, self.roots, strict=True)
         weights = [metric.back(w) if root else w[:, :0] for metric, w, root in mapped]
         sums = Sums.total(*(sweep(weights, intercepts, with_targets) for sweep in sweepers))
+        return self.gradient_from(sums)
 
-        gradient = np.zeros_like(unknowns)
+    def gradient_from(self, sums: Sums) -> Array:
+        shifts, metrics = self.problem.shifts, self.problem.metrics
+        gradient = np.zeros((len(sums.errors), self.ends[-1] + 1), np.float32)
         gradient[:, -1] = sums.errors
         for block, part in enumerate(np.hsplit(gradient, self.ends)[:-1]):
             if root := self.roots[block]:

@@ -55,7 +55,10 @@ class Sweeper(Protocol):
         """Count the cases."""
 
     def __call__(self, weights: list[Array], intercepts: Array, with_targets: bool) -> Sums:
-        """Pass over the cases. An error is a score, less its target if `with_targets`."""
+        """Pass over the cases. An error is a score, less its target if `with_targets`.
+
+        Scores beyond those of the classes have no targets.
+        """
 
 
 # Gives a sweeper over cases that other processes hold.
@@ -79,7 +82,9 @@ class LocalSweeper:
         size = _CHUNK_CASES * self.runtime.n_threads
         for start in range(0, len(self), size):
             chunk, labels = self.series[start : start + size], self.labels[start : start + size]
-            offsets = (intercepts - labels.signs() * with_targets).astype(np.float32)
+            targets = labels.signs() * with_targets
+            targets = np.pad(targets, ((0, 0), (0, len(intercepts) - targets.shape[1])))
+            offsets = (intercepts - targets).astype(np.float32)
             case_weights = labels.weights.astype(np.float32)
             gradients, errors = self.features.sweep(
                 chunk, weights, offsets, case_weights, self.runtime
