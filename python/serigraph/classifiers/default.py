@@ -29,7 +29,7 @@ class SerigraphClassifier(ExplainedClassifier):
     Parameters
     ----------
     preset : {"fast", "accurate"}
-        256 views or 1,024; the second costs about three times as much.
+        256 views or 768; the second costs about two and a half times as much.
     n_views : int, optional
         Random views, instead of the preset's. Fewer are faster and less accurate.
     class_weight : dict, "balanced" or None

@@ -18,7 +18,7 @@ from serigraph.heads.ridge import RidgeHead
 from serigraph.heads.sweeps import sweep_blocks
 
 # Views, and the most slices.
-_PRESETS = {"fast": (256, 256), "accurate": (1024, 512)}
+_PRESETS = {"fast": (256, 256), "accurate": (768, 512)}
 # About a fifth of a view's usual variance, which suits a model that weighs all columns alike.
 _INK_VARIANCE_PER_VIEW = 0.03
 _CURVE_VARIANCE_PER_VIEW = 0.005

@@ -18,7 +18,7 @@ class SerigraphTransformer(SeriesTransformer):
     Parameters
     ----------
     preset : {"fast", "accurate"}
-        256 views or 1,024, each with 64 columns.
+        256 views or 768, each with 64 columns.
     n_views : int, optional
         Random views, instead of the preset's. Fewer are faster and less accurate.
     random_state : int, RandomState or None
