@@ -160,6 +160,7 @@ def sweep(X):
 def gram(X):
     """Of the default features of up to 1,000 cases. Integers can pass the limit for floats."""
     rows = sg.SerigraphTransformer(random_state=0).fit_transform(X[:1000])
+    rows -= rows.mean(axis=0)
     expected = np.tril(rows.astype(float) @ rows.T)
 
     def run(n_threads):
