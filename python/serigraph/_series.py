@@ -74,9 +74,6 @@ class Series:
         """Return the case and the time of each point, with the cases end to end."""
         return point_places(self.lengths)
 
-    def signal_lengths(self, order: int) -> Array:
-        return np.maximum(self.lengths - order, 0)
-
     def signals(self, order: int, runtime: Runtime) -> Array:
         """Return the scaled channels, or their differences, as (n_channels, total length)."""
         return _core.load_signals(self, order, runtime.n_threads)
