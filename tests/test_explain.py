@@ -42,8 +42,13 @@ def test_contributions_and_a_constant_add_up_to_the_score(name, n_classes, rng):
         scores, constants = np.c_[-scores, scores], np.r_[-constants, constants]
     totals = np.array([case.sum() for case in contributions])
     np.testing.assert_allclose(totals + base, scores.max(axis=1), atol=1e-9)
-    if name != "default":  # whose base also has the words that a case lacks
-        np.testing.assert_allclose(base, constants[scores.argmax(axis=1)], atol=1e-4)
+    expected = constants[scores.argmax(axis=1)]
+    if name == "default":  # whose base also has the words that a case lacks, which no point holds
+        is_absent = model.features_.rows(*model._prepare(X))[0] == 0
+        lacking = -(is_absent * model.head_.shifts[0]) @ model.head_.weights[0].T
+        lacking = np.c_[-lacking, lacking] if n_classes == 2 else lacking
+        expected = expected + lacking[np.arange(len(X)), scores.argmax(axis=1)]
+    np.testing.assert_allclose(base, expected, atol=1e-4)
 
 
 def test_a_word_is_spread_evenly_over_the_real_points_of_its_window(runtime, rng):

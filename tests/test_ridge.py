@@ -198,3 +198,11 @@ def test_mixing_leaves_the_classes_that_it_cannot_test(rng):
     assert not np.allclose(mixed[:, :3], scores[:, :3], atol=0.01)
     # Nor do the others gain on them as a group.
     np.testing.assert_allclose(mixed[:, :3].sum(axis=1), scores[:, :3].sum(axis=1), atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(3, 2), (3, 5), (20, 2)], ids=str)
+def test_mixing_does_not_learn_the_bias_of_leaving_a_case_out(rng, shape):
+    y = np.arange(shape[0]).repeat(shape[1])
+    for _ in range(5):
+        X = rng.standard_normal((len(y), 40))
+        assert sg.SerigraphClassifier(n_views=32, random_state=0).fit(X, y).score(X, y) > 0.8

@@ -15,7 +15,7 @@ from serigraph._state import Array
 from serigraph.heads.calibration import probabilities
 
 _MIN_CLASSES, _MIN_CASES = 3, 6
-_PENALTY = 6.0  # on the change, for scores of unit deviation; it weighs as a few cases do
+_PENALTY = 6.0  # on the change, for scores of at most unit deviation; it weighs as a few cases do
 _N_STEPS = 8
 
 
@@ -32,13 +32,14 @@ class Mixing(NamedTuple):
         if len(tested) < _MIN_CLASSES or len(codes) < _MIN_CASES:
             return None
         mean, deviation = own.mean(axis=0), own.var(axis=0).mean() ** 0.5
-        if deviation < 1e-6:
-            return None
-        inputs = np.asfortranarray(np.c_[(own - mean) / deviation, np.ones(len(own))])
+        # Leaving a case out counts against its own class. Where the scores say little else, they
+        # must stay small beside the penalty, or the regression would learn to reverse them.
+        unit = max(deviation, temperature)
+        inputs = np.asfortranarray(np.c_[own - mean, np.full(len(own), deviation)] / unit)
         change = temperature * _regress(inputs, own / temperature, codes, labels.weights[cases])
         matrix, offsets = np.eye(len(labels.classes)), np.zeros(len(labels.classes))
-        matrix[np.ix_(tested, tested)] += change[:, :-1] / deviation
-        offsets[tested] = change[:, -1] - (change[:, :-1] * mean).sum(axis=1) / deviation
+        matrix[np.ix_(tested, tested)] += change[:, :-1] / unit
+        offsets[tested] = (change * np.r_[-mean, deviation]).sum(axis=1) / unit
         return cls(matrix, offsets)
 
     def weights(self, weights: Array) -> Array:
