@@ -199,3 +199,41 @@ def test_real_files_equal_the_archive(shared, archive, file):
             case, padded[:, : case.shape[1]], rtol=1e-5, atol=1e-3 * (file == "Adiac_TRAIN")
         )
         assert np.isnan(padded[:, case.shape[1] :]).all()
+
+
+def test_a_split_that_is_asked_for_wins_over_a_plain_array(tmp_path):
+    path, ids = tmp_path / "a.npz", ["1.0", "1.00"]
+    np.savez(path, X=np.ones((5, 9)), y=np.ones(5), X_test=np.ones((2, 9)), ids_test=ids)
+    X, y, metadata = sg.read(path, split="test", return_metadata=True)
+    assert (len(X), y, metadata["ids"].tolist()) == (2, None, ids)
+    assert len(sg.read(path, split="train")[0]) == 5
+
+
+def test_the_attributes_beside_an_arff_series(tmp_path):
+    path = tmp_path / "a.arff"
+    path.write_text(
+        "@relation r\n@attribute subject numeric\n@attribute a0 numeric\n@attribute a1 numeric\n"
+        "@attribute activity_id {1,2}\n@data\n101,0.5,1.5,1 % checked\n102,2.5,3.5,2\n"
+    )
+    X, y, metadata = sg.read(path, return_metadata=True)
+    assert X.tolist() == [[[0.5, 1.5]], [[2.5, 3.5]]]
+    assert (y.tolist(), metadata["groups"].tolist()) == (["1", "2"], ["101", "102"])
+    assert sg.read(path, label_column="none")[1] is None
+    with pytest.raises(ValueError, match="ignore_columns does not apply"):
+        sg.read(path, ignore_columns=["a0"])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.ts", "@classLabel false\n@data\n1,2:3,4:\n"),
+        (
+            "a.arff",
+            "@relation r\n@attribute s relational\n@attribute a0 numeric\n@attribute a1 numeric\n"
+            "@end s\n@data\n'1,2\\n3,4\\n'\n",
+        ),
+    ],
+)
+def test_a_separator_after_the_last_channel_adds_none(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert sg.read(tmp_path / name)[0].tolist() == [[[1, 2], [3, 4]]]

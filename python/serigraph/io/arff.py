@@ -12,11 +12,12 @@ from serigraph.io.naming import usual_role
 _VALUE = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_VALUE}|[^\s{{]+)\s*(.+)", re.I)
 _FIELD = re.compile(rf"\s*+({_VALUE}|[^,]*)\s*+(?:,|$)")
+_COMMENT = re.compile(r"""\s%[^'",%]*+$""")
 _NUMERIC = ("numeric", "real", "integer")
 
 
 class _Attribute(NamedTuple):
-    role: str  # "sample", "series", "label" or "id"
+    role: str  # "sample", "series", "label", "id" or "group"
     choices: frozenset[str] = frozenset()
 
 
@@ -57,6 +58,9 @@ def _read_tag(header: _Header, line: str) -> None:
             is_flat = len(header.attributes) > len(header.places)
             if not header.length or is_flat == ("series" in header.places):
                 raise ValueError("the header needs numeric attributes or one relational attribute")
+            # Weka's class is the last attribute, even one with a name such as activity_id.
+            if "label" not in header.places and header.attributes[-1].choices:
+                header.places["label"] = header.places.pop(header.attributes[-1].role)
             header.is_over = True
         case _:
             raise ValueError(f"{line[:40]!r} comes before @data, but is not a tag or a comment")
@@ -66,11 +70,14 @@ def _attribute(name: str, declared: str) -> _Attribute:
     kind, role = declared.split()[0].lower(), usual_role(name)
     if kind == "relational":
         return _Attribute("series")
-    if role == "id":
-        return _Attribute("id")
+    choices: frozenset[str] = frozenset()
     if declared.startswith("{"):
-        choices = _fields(declared[1:].rpartition("}")[0])
-        return _Attribute("label", frozenset(parse_label(_unquote(c)) for c in choices))
+        listed = _fields(declared[1:].rpartition("}")[0])
+        choices = frozenset(parse_label(_unquote(choice)) for choice in listed)
+    if role in ("id", "group"):
+        return _Attribute(role, choices)
+    if declared.startswith("{"):
+        return _Attribute("label", choices)
     if role == "label" and kind in _NUMERIC:
         raise ValueError(f"the numeric {name!r} marks a regression file, and Serigraph classifies")
     if kind not in (*_NUMERIC, "string"):
@@ -81,6 +88,7 @@ def _attribute(name: str, declared: str) -> _Attribute:
 def _case(header: _Header, number: int, line: str) -> TextCase:
     if line.startswith("{"):
         raise ValueError("sparse ARFF is not supported; save it with every value written out")
+    line = _COMMENT.sub("", line) if "%" in line else line
     fields, places = _fields(line), header.places
     if len(fields) != len(header.attributes):
         raise ValueError(
@@ -90,19 +98,18 @@ def _case(header: _Header, number: int, line: str) -> TextCase:
     others = {role: _unquote(fields.pop(place)) for role, place in reversed(places.items())}
     channels = [",".join(fields)]
     if "series" in others:
-        channels = others["series"].split("\\n")
+        channels = others["series"].removesuffix("\\n").split("\\n")
     header.n_channels = header.n_channels or len(channels)
     if len(channels) != header.n_channels:
         raise ValueError(f"the case has {len(channels)} channel(s), not {header.n_channels}")
-    label = name = None
+    label = None
     if "label" in others:
         label = parse_label(re.sub(r"\\(.)", r"\1", others["label"]))
         choices = header.attributes[places["label"]].choices
         if choices and label != "?" and not choices & {label, others["label"]}:
             raise ValueError(f"the label {label[:40]!r} is not among those in the header")
-    if "id" in others:
-        name = parse_label(others["id"], "id")
-    return TextCase(number, channels, "" if label == "?" else label, name, header.length)
+    name, group = (parse_label(others[r], r) if r in others else None for r in ("id", "group"))
+    return TextCase(number, channels, "" if label == "?" else label, name, header.length, group)
 
 
 def _fields(line: str) -> list[str]:

@@ -46,7 +46,7 @@ def npz_records(path: str | os.PathLike[str], options: ReadOptions) -> Iterator[
             names = (form for n in _KEYS[part] for s in splits for form in (f"{n}_{s}", f"{s}_{n}"))
             return next((keys[n.strip("_")] for n in names if n.strip("_") in keys), None)
 
-        splits = ("",) if find("X", ("",)) or len(keys) == 1 else (options.split or "",)
+        splits = (options.split,) if options.split and find("X", (options.split,)) else ("",)
         key = find("X", splits) or (file.files[0] if len(keys) == 1 else None)
         if key is None:
             raise ValueError(
@@ -55,8 +55,8 @@ def npz_records(path: str | os.PathLike[str], options: ReadOptions) -> Iterator[
             )
         X = _as_series(file[key], options.layout)
         texts = {
-            part: as_texts(file[found], len(X), found)
-            for part in ("y", "ids", "groups")
+            part: as_texts(file[found], len(X), found, what)
+            for part, what in {"y": "label", "ids": "id", "groups": "group"}.items()
             if (found := find(part, splits))
         }
         names = None
@@ -72,7 +72,7 @@ def unpacked_size(path: str | os.PathLike[str]) -> int:
         return sum(member.file_size for member in file.infolist())
 
 
-def as_texts(values: Array, size: int | None, name: str) -> Array:
+def as_texts(values: Array, size: int | None, name: str, what: str = "label") -> Array:
     values = values[:, 0] if values.shape[1:] == (1,) else values
     if values.ndim != 1 or size not in (None, len(values)):
         raise ValueError(
@@ -81,7 +81,8 @@ def as_texts(values: Array, size: int | None, name: str) -> Array:
     distinct, codes = np.unique(values, return_inverse=True)
     if values.dtype.kind == "S":
         distinct = np.char.decode(distinct, "utf-8", "replace")
-    texts = ["" if value != value else parse_label(str(value)) for value in distinct]
+    what = "label" if values.dtype.kind == "f" else what  # the number 1.0 is written "1"
+    texts = ["" if value != value else parse_label(str(value), what) for value in distinct]
     return np.array(texts, str)[codes]
 
 

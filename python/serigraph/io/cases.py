@@ -19,6 +19,7 @@ class TextCase(NamedTuple):
     label: str | None
     id: str | None = None
     length: int | None = None  # that the file's header demands
+    group: str | None = None
 
 
 def tagged_cases(
@@ -77,8 +78,9 @@ def _parse(cases: list[TextCase]) -> Records:
         X: Array | list[Array] = values.reshape(len(cases), n_channels, -1).copy()
     else:
         X = list(map(_padded, np.split(values, starts[n_channels:-1:n_channels]), sizes))
-    y = None if cases[0].label is None else np.array([case.label for case in cases])
-    return Records(X, y, None if cases[0].id is None else np.array([case.id for case in cases]))
+    columns = zip(*((case.label, case.id, case.group) for case in cases), strict=True)
+    y, ids, groups = (None if texts[0] is None else np.array(texts) for texts in columns)
+    return Records(X, y, ids, groups)
 
 
 def _padded(values: Array, sizes: Array) -> Array:

@@ -17,7 +17,7 @@ from serigraph._runtime import machine_memory
 from serigraph._state import Array
 from serigraph.io import arrays
 from serigraph.io.arff import arff_cases
-from serigraph.io.cases import parse_cases
+from serigraph.io.cases import TextCase, parse_cases
 from serigraph.io.cells import parse_label
 from serigraph.io.delimited import read_delimited
 from serigraph.io.long import LongTable
@@ -33,6 +33,10 @@ PathLike = str | os.PathLike[str]
 
 _BINARY = {".npy": "npy", ".npz": "npz", ".parquet": "parquet", ".pq": "parquet"}
 _UNSUPPORTED = (".xlsx", ".xls", ".ods", ".gz", ".zip", ".bz2", ".xz", ".mat", ".h5", ".pkl")
+_FOR_TABLES = (
+    *("label_column", "id_column", "time_column", "channel_column"),
+    *("value_columns", "ignore_columns"),
+)
 # What NumPy, zipfile and Arrow raise for a damaged file, and Python for an unknown encoding.
 _DAMAGE = (
     *(EOFError, LookupError, OSError, RuntimeError, SyntaxError, TokenError),
@@ -141,14 +145,26 @@ def _chunks(path: PathLike, kind: str, options: ReadOptions, whole: bool) -> Ite
     stripped = (text.as_py().strip() for text in first.texts)
     tag = next((text for text in stripped if not text.startswith(COMMENTS)), "")[:9].lower()
     if tag == "@relation" or suffix == ".arff":
-        return parse_cases(arff_cases(line_by_line(blocks)))
+        return _tagged(arff_cases(line_by_line(blocks)), options)
     if suffix == ".ts" or (tag.startswith("@") and suffix not in (".tsv", ".csv")):
-        return parse_cases(ts_cases(line_by_line(blocks)))
+        return _tagged(ts_cases(line_by_line(blocks)), options)
 
     def again() -> tuple[Any, Iterator[Any]]:
         return read_delimited(read_lines(path, options.encoding), options)
 
     return _table(read_delimited(blocks, options), again, options, suffix != ".csv", whole)
+
+
+def _tagged(cases: Iterator[TextCase], options: ReadOptions) -> Iterator[Records]:
+    for name in _FOR_TABLES:
+        if getattr(options, name) not in (None, "none"):
+            raise ValueError(
+                f"its header says what each value is, so {name} does not apply; leave that out, "
+                "and change the header if it is wrong"
+            )
+    if options.label_column == "none":
+        cases = (case._replace(label=None) for case in cases)
+    return parse_cases(cases)
 
 
 def _table(

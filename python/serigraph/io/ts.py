@@ -44,6 +44,8 @@ def _case(header: _Header, number: int, line: str) -> TextCase:
         if ":".join(fields[end:]).strip() not in header.labels:
             end = len(fields) - 1
         fields, label = fields[:end], _label(":".join(fields[end:]))
+    elif len(fields) > 1 and not fields[-1] and len(fields) != header.n_channels:
+        fields.pop()  # a stray colon at the end
     header.n_channels = header.n_channels or len(fields)
     if len(fields) != header.n_channels:
         raise ValueError(f"the case has {len(fields)} channel(s), not {header.n_channels}")
