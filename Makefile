@@ -32,20 +32,8 @@ wheel: | $(BIN)/pip
 bench: .venv/.built .venv/.extra-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m bench $(ARGS)
 
-# Uses no network and no .venv: only what $(PYTHON) already has. It fails if there is no usable GPU.
-GPU := PYTHONPATH=build/gpu/site $(PYTHON)
 gpu-check:
-	SERIGRAPH_CUDA=ON CUDAARCHS=$${CUDAARCHS:-native} $(PYTHON) -m pip install --quiet --no-index \
-		--no-build-isolation --no-deps --upgrade --target build/gpu/site -Cbuild-dir=build/gpu/cmake .
-	$(GPU) -c 'from serigraph import cuda; cuda.open_gpu("cuda")'
-	$(GPU) -m pytest -q -m gpu tests/test_devices.py
-	@# Without torch's pooling, each tensor's bounds are those of its own allocation.
-	for tool in memcheck racecheck; do \
-		PYTORCH_NO_CUDA_MEMORY_CACHING=1 PYTHONPATH=build/gpu/site timeout 150 compute-sanitizer \
-			--tool $$tool --error-exitcode 1 --kernel-name kns=serigraph $(PYTHON) -m pytest -q -m gpu \
-			-k 'features or words or counts or images or graph_kernel' tests/test_devices.py || exit 1; \
-	done
-	$(GPU) -m bench.gpu
+	PYTHON=$(PYTHON) .ci/gpu-check
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

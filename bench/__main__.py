@@ -24,7 +24,7 @@ def main(context, output):
 @click.option("--kernel", "names", multiple=True, help="All by default.")
 @click.option("--length", "lengths", multiple=True, default=[50, 500, 5000])
 @click.option("--isa", "isas", multiple=True, help="All that the processor has by default.")
-@click.option("--device", default="cpu", help="`cuda` times the GPU kernels beside PyTorch.")
+@click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", help="What to time.")
 @click.pass_obj
 def kernels(report, names, lengths, isas, device):
     """Each kernel beside its peer and the hardware's limit."""
@@ -33,9 +33,10 @@ def kernels(report, names, lengths, isas, device):
 
         measure(report, names, lengths, isas)
     else:
-        from bench.gpu import main
+        from bench import gpu
 
-        main(device, report=report)
+        gpu.kernels(report)
+        gpu.classifier(report)
 
 
 @main.command()

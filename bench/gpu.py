@@ -1,17 +1,19 @@
-"""The CUDA kernels beside plain PyTorch on the same GPU: `python -m bench.gpu`.
+"""The CUDA backend beside plain PyTorch on the same GPU, and beside the CPU: `python -m bench.gpu`.
 
-Data is generated and resident, and calls go through the public classes. Graphs are host input.
+Data is generated, and calls go through the public classes. `ms` is a whole call, and `kernel_ms`
+the part of it in which the GPU computes, without copies.
 """
 
 import numpy as np
 import torch
+from torch.profiler import ProfilerActivity, profile
 
 import serigraph as sg
-from bench.common import Report, best_time
+from bench.common import CORES, Report, best_time
 from serigraph.features.views import dft_matrices
 
 N_CASES, LENGTH = 20_000, 500
-PEER_SHARE = 20  # plain PyTorch gets one case in this many, for the sake of its memory
+PEER_IMAGES = 2500  # that plain PyTorch draws at once, for the sake of its memory
 
 
 def seconds(work):
@@ -19,7 +21,15 @@ def seconds(work):
         work()
         torch.cuda.synchronize()
 
-    return best_time(finished, 0.5)
+    return best_time(finished, 0.3)
+
+
+def kernel_seconds(work):
+    with profile(activities=[ProfilerActivity.CUDA], acc_events=True) as trace:
+        work()
+        torch.cuda.synchronize()
+    kernels = [event for event in trace.key_averages() if not event.key.startswith("Memcpy")]
+    return sum(event.device_time_total for event in kernels) / 1e6
 
 
 def torch_views(X, views):
@@ -76,44 +86,61 @@ def torch_colours(graphs, device):
     return [[part.cpu() for part in level] for level in cells]
 
 
-def main(device="cuda", n_cases=N_CASES, report=None):
-    report = report or Report()
-    X = torch.randn(n_cases, 1, LENGTH, device=device).cumsum(dim=2)
-    train, few = X[:200].cpu().numpy(), X[: n_cases // PEER_SHARE]
+def kernels(report):
+    """Time each transformer on a tensor that is on the GPU already. Graphs are host input."""
+    X = torch.randn(N_CASES, 1, LENGTH, device="cuda").cumsum(dim=2)
+    train = X[:200].cpu().numpy()
 
-    def compare(name, ours, theirs, share=PEER_SHARE, **amounts):
-        us, them = seconds(ours), seconds(theirs) * share
-        rates = {key: amount / us for key, amount in amounts.items()}
-        report.add(name, ms=us * 1e3, torch_ms=them * 1e3, speedup=them / us, **rates)
+    def compare(name, ours, theirs):
+        call, peer_call = seconds(ours), seconds(theirs)
+        kernel, peer_kernel = kernel_seconds(ours), kernel_seconds(theirs)
+        speedups = {"speedup": peer_call / call, "kernel_speedup": peer_kernel / kernel}
+        report.add(name, ms=call * 1e3, kernel_ms=kernel * 1e3, **speedups)
+        return call, kernel
 
     default = sg.SerigraphTransformer(random_state=0).fit(train)
-    compare(
+    call, _ = compare(
         "default features (PyTorch: views alone)",
         lambda: default.transform(X),
         lambda: torch_views(X, default.features_.views),
-        share=1,
-        giga_windows_per_s=X.numel() * 256 / 1e9,
     )
+    report.add("default features", giga_windows_per_s=X.numel() * 256 / 1e9 / call)
     sfa, bag = sg.SFA().fit(train), sg.BagOfWords().fit(train)
     edges = X.new_tensor(sfa.sfa_.edges[0, 0])
-    compare("SFA", lambda: sfa.transform(X), lambda: torch_words(few, edges))
-    compare("BagOfWords", lambda: bag.transform(X), lambda: torch_bag(few, edges))
+    compare("SFA", lambda: sfa.transform(X), lambda: torch_words(X, edges))
+    compare("BagOfWords", lambda: bag.transform(X), lambda: torch_bag(X, edges))
 
     painter = sg.AreaGraph().fit(train)
-    out = torch.empty((n_cases, 1, 150, 150), dtype=torch.uint8, device=device)
-    compare(
+    out = torch.empty((N_CASES, 1, 150, 150), dtype=torch.uint8, device="cuda")
+    call, kernel = compare(
         "AreaGraph",
         lambda: painter.transform(X, out=out),
-        lambda: torch_images(few),
-        share_of_write_bandwidth=seconds(lambda: out.fill_(1)),
+        lambda: [torch_images(part) for part in X.split(PEER_IMAGES)],
     )
-    graphs = sg.WordGraph().fit_transform(X[: n_cases // 4].cpu().numpy())
+    fill = kernel_seconds(lambda: out.view(torch.int32).fill_(1))
+    report.add("AreaGraph, share of write bandwidth", call=fill / call, kernel=fill / kernel)
+
+    graphs = sg.WordGraph().fit_transform(X[: N_CASES // 4].cpu().numpy())
     wl = sg.WeisfeilerLehman(device="cuda").fit(graphs)
-    compare(
-        "WL features", lambda: wl.features(graphs), lambda: torch_colours(graphs, device), share=1
-    )
+    compare("WL features", lambda: wl.features(graphs), lambda: torch_colours(graphs, "cuda"))
+
+
+def classifier(report):
+    """Time the default classifier on host arrays, beside this machine's own cores."""
+    X, y = sg.datasets.make_cylinder_bell_funnel(50_000, random_state=0)
+    gpu, cpu = (sg.SerigraphClassifier(device=d, random_state=0) for d in ("cuda", "cpu"))
+
+    def compare(name, work):
+        ours, theirs = seconds(lambda: work(gpu)), seconds(lambda: work(cpu))
+        report.add(name, ms=ours * 1e3, cpu_ms=theirs * 1e3, cores=CORES, speedup=theirs / ours)
+
+    for n in (100, 1000, 8000, 50_000):
+        compare(f"fit, {n:,} cases", lambda model, n=n: model.fit(X[:n], y[:n]))
+    for n in (1, 50_000):
+        compare(f"predict, {n:,} cases", lambda model, n=n: model.predict(X[:n]))
 
 
 if __name__ == "__main__":
-    print(torch.cuda.get_device_name(), sg.build_info())
-    main()
+    print(torch.cuda.get_device_name(), torch.__version__, sg.build_info())
+    kernels(Report())
+    classifier(Report())

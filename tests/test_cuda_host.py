@@ -79,7 +79,8 @@ def run_device_tests(objects, folder, *selection):
     }
     # With -s, a report from the sanitizer is not lost with pytest's captured output.
     options = ["-qsx", "-p", "cuda_host.plugin", "-p", "no:cacheprovider", "-m", "gpu", *selection]
-    return run(sys.executable, "-m", "pytest", *options, TESTS / "test_devices.py", env=environment)
+    files = TESTS / "test_devices.py", TESTS / "test_device_networks.py"
+    return run(sys.executable, "-m", "pytest", *options, *files, env=environment)
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +129,8 @@ def test_a_planted_error_is_caught(objects, tmp_path, name, right, wrong, test, 
 def test_without_a_gpu_asking_for_one_fails_but_its_models_load(tmp_path):
     X, y = waves()
     with pytest.raises(
-        ValueError, match=r"device='cuda:0' is not available: .*(finds 0|without CUDA)"
+        ValueError,
+        match=r"device='cuda:0' is not available: .*(could not find a GPU: \w+|without CUDA)",
     ):
         sg.SerigraphClassifier(device="cuda:0").fit(X, y)
     model = sg.SerigraphClassifier().fit(X, y).set_params(device="cuda")

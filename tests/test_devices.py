@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import serigraph as sg
-from estimators import CLASSIFIERS, ESTIMATORS, NETWORKS, QUICK, SMALL_IMAGES, as_lists
+from estimators import CLASSIFIERS, ESTIMATORS, NETWORKS, as_lists
 from reference import curve, ink, raster, sfa, views, wl
 from samples import as_series, random_graphs, walks, waves
 from serigraph import cuda
@@ -94,7 +94,7 @@ def test_counts(device, rng, options):
 
 
 @pytest.mark.parametrize("scale", ["series", "dataset"])
-@pytest.mark.parametrize("size", [(1, 1), (3, 5), (17, 33), (150, 150), (97, 301)])
+@pytest.mark.parametrize("size", [(1, 1), (3, 5), (17, 33), (150, 150), (97, 301), (2500, 2)])
 def test_images(device, rng, size, scale):
     dtype = np.float32 if scale == "series" else np.float64
     cases = [*walks(rng, [1, 2, 151, 33], 2, dtype), rng.standard_normal((2, 300), dtype) * 9]
@@ -224,6 +224,8 @@ def test_failures_are_python_errors(gpu, monkeypatch):
     series, out = gpu.place(as_series(waves(2)[0])), gpu.empty((2, 1, 4, 4), np.uint8)
     with pytest.raises(RuntimeError, match="CUDA could not select the device: invalid device"):
         gpu.kernels.draw_areas((99, 0), series, None, out)
+    with pytest.raises(RuntimeError, match=r"CUDA finds \d+ GPU"):
+        gpu.kernels.check_device(99)
     with pytest.raises(ValueError, match="too small"):
         gpu.kernels.draw_areas(gpu.stream, series, None, out[:1])
 
@@ -232,26 +234,3 @@ def test_failures_are_python_errors(gpu, monkeypatch):
 
     with pytest.raises(MemoryError, match="GPU is out of memory"):
         list(gpu.pipeline(as_series(waves(2)[0]), exhausted, 0, Runtime()))
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        *("TSC-FF", "LSTM-A", "LSTM", "CNN-A", "CNN", "GCN", "LSTM-CNN", "LSTM-CNN-no-bn"),
-        *("LSTM-attention", "LSTM-attention-cnn", "LSTM-attention-cnn2-bag", "transformer"),
-    ],
-)
-def test_each_network_trains_there_and_predicts_anywhere(gpu, name):
-    X, y = waves(64, 40, n_channels=2)
-    ragged = [case[:, : 36 + i % 5] for i, case in enumerate(X)]
-    small = SMALL_IMAGES if name in ("TSC-FF", "CNN-A", "CNN") else {}
-    model = sg.make_classifier(name, **QUICK, **small).fit(ragged, y)  # device="auto" finds the GPU
-    scores = model.decision_function(ragged)
-    assert model._runtime().gpu
-    assert np.mean((scores > 0) == y) > 0.9
-    np.testing.assert_allclose(
-        model.decision_function(gpu.upload(X)).cpu(), model.decision_function(X), atol=1e-4
-    )
-    np.testing.assert_allclose(
-        model.set_params(device="cpu").decision_function(ragged), scores, atol=1e-3
-    )

@@ -168,7 +168,7 @@ void draw_areas(StreamArgument stream, py::handle batch, Tensor ranges, Tensor o
 }  // namespace
 
 PYBIND11_MODULE(_cuda, module) {
-  module.def("device_count", cuda::device_count);
+  module.def("check_device", cuda::check_device);
   module.def("load_signals", load_signals);
   module.def("count_views", count_views);
   module.def("slice_curves", slice_curves);

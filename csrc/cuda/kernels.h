@@ -19,7 +19,8 @@ struct Stream {
   std::uintptr_t handle;
 };
 
-int device_count();  // 0 without a driver
+// Throws unless the driver works, and the GPU exists and can run this build's machine code.
+void check_device(int device);
 
 // Writes (n_cases, n_channels, stride) scaled samples, with zeros after each case.
 void load_signals(Stream stream, const Series& series, Index stride, float* out);

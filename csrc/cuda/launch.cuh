@@ -13,11 +13,11 @@ namespace serigraph::cuda {
 
 constexpr int kWarp = 32;
 
-inline void check(cudaError_t status, const char* action) {
+inline void check(cudaError_t status, const char* action, const char* remedy = "") {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // or the next call would report it again
   throw std::runtime_error(std::string("CUDA could not ") + action + ": " +
-                           cudaGetErrorString(status));
+                           cudaGetErrorString(status) + remedy);
 }
 
 // Makes the stream's device current for a scope.

@@ -1,5 +1,8 @@
-// A block draws one image, a band of rows at a time. A thread draws a column of the band in shared
-// memory, and the band, which is contiguous in the image, leaves in 16-byte stores.
+// A block draws one image, a band of rows at a time, in shared memory. The band is contiguous in
+// the image, and leaves in 16-byte stores.
+//
+// Most pixels are plain fill. The line crosses few rows in one column and many in the next, so the
+// crossed pixels are listed in short runs, which the threads then share evenly.
 #include "core/raster.h"
 #include "cuda/arithmetic.cuh"
 #include "cuda/launch.cuh"
@@ -9,81 +12,91 @@ namespace {
 
 constexpr int kMaxThreads = 256;
 constexpr int kBandBytes = 24 * 1024;
-constexpr int kRows = 8;  // pixels that share the cutting of a column's pieces
+constexpr int kRunRows = 8;  // pixels that share the cutting of a column's pieces
+// A run is 16 bits: its column in a strip of kMaxThreads, and its number in that column.
+constexpr int kMaxBandRows = kRunRows * 65536 / kMaxThreads;
+constexpr int kMaxRuns = kBandBytes / kRunRows + kMaxThreads;
 
-// The pieces of the line in one pixel column.
+// Where a pixel column lies among the samples, and which of a band's rows the line crosses in it.
+struct alignas(8) Column {
+  std::int32_t first_sample, last_sample;
+  float first_fraction, last_fraction;
+  int lowest, highest;
+};
+
 template <class T>
-struct Column {
+struct Line {
   const T* x;
   int last_sample;
   HeightScale scale;
-  ColumnEdge left, right;
   float per_step;
 
   template <class Visit>
-  __device__ __forceinline__ void for_each_piece(Visit visit) const {
-    float from = scale(x[left.sample]), t0 = left.fraction;
-    for (int s = left.sample; s < right.sample + (right.fraction > 0); ++s, t0 = 0) {
+  __device__ __forceinline__ void for_each_piece(const Column& column, Visit visit) const {
+    float from = scale(x[column.first_sample]), t0 = column.first_fraction;
+    const int end = column.last_sample + (column.last_fraction > 0);
+    for (int s = column.first_sample; s < end; ++s, t0 = 0) {
       const float to = scale(x[lesser(s + 1, last_sample)]);
-      visit(Piece<float>::of(from, to, t0, s < right.sample ? 1.0f : right.fraction, per_step));
+      const float t1 = s < column.last_sample ? 1.0f : column.last_fraction;
+      visit(Piece<float>::of(from, to, t0, t1, per_step));
       from = to;
     }
   }
-};
 
-// Draws rows [bottom, top) of a column; `pixels` is the topmost of them.
-template <class T>
-__device__ void draw_column(const Column<T>& column, int bottom, int top, int width,
-                            std::uint8_t* pixels) {
-  float low = float(top), high = float(bottom);
-  column.for_each_piece([&](const Piece<float>& piece) {
-    low = fminf(low, piece.low);
-    high = fmaxf(high, piece.high);
-  });
-  const int lowest = int(fmaxf(low, float(bottom))), highest = int(fminf(high, float(top - 1)));
-  for (int row = bottom; row < top; ++row) pixels[(top - 1 - row) * width] = row < lowest ? 255 : 0;
-  for (int row = lowest; row <= highest; row += kRows) {
-    int ink[kRows] = {};
-    column.for_each_piece([&](const Piece<float>& piece) {
+  // Describes column c in rows [bottom, top).
+  __device__ Column column(int c, int width, int bottom, int top) const {
+    const int n_steps = greater(last_sample, 1);
+    const ColumnEdge left(c, width, n_steps), right(c + 1, width, n_steps);
+    Column column{left.sample, right.sample, left.fraction, right.fraction, 0, 0};
+    float low = float(top), high = float(bottom);
+    for_each_piece(column, [&](const Piece<float>& piece) {
+      low = fminf(low, piece.low);
+      high = fmaxf(high, piece.high);
+    });
+    column.lowest = int(fmaxf(low, float(bottom)));
+    column.highest = int(fminf(high, float(top - 1)));
+    return column;
+  }
+
+  // Draws the run from `row` up. `pixel` is its first, and the next lies `width` bytes before.
+  __device__ void draw_run(const Column& column, int row, int width, std::uint8_t* pixel) const {
+    int ink[kRunRows] = {};
+    for_each_piece(column, [&](const Piece<float>& piece) {
 #pragma unroll
-      for (int r = 0; r < kRows; ++r) {
+      for (int r = 0; r < kRunRows; ++r) {
         ink[r] += int(piece.ink_in<ScalarOps>(float(row + r), float(row + r + 1)));
       }
     });
 #pragma unroll
-    for (int r = 0; r < kRows; ++r) {
-      if (row + r <= highest)
-        pixels[(top - 1 - row - r) * width] = std::uint8_t(grey_level(ink[r]));
+    for (int r = 0; r < kRunRows; ++r) {
+      if (row + r <= column.highest) pixel[-r * width] = std::uint8_t(grey_level(ink[r]));
     }
   }
-}
+};
 
-// The least and greatest of x, known to the whole block.
+// The scale on which x just fills the image. The whole block calls this, once.
 template <class T>
-__device__ void block_range(const T* x, int n, T* lows, T* highs, double* range) {
+__device__ HeightScale own_scale(const T* x, int n, int height) {
+  __shared__ T lows[kMaxThreads / kWarp], highs[kMaxThreads / kWarp];
   T low = x[0], high = low;
-  for (Index t = threadIdx.x; t < n; t += blockDim.x) {
+  for (unsigned t = threadIdx.x; t < unsigned(n); t += blockDim.x) {
     low = lesser(low, x[t]);
     high = greater(high, x[t]);
   }
-  for (unsigned n_left = blockDim.x; n_left > 1; n_left = (n_left + 1) / 2) {
-    if (threadIdx.x < n_left) {
-      lows[threadIdx.x] = low;
-      highs[threadIdx.x] = high;
-    }
-    __syncthreads();
-    // Only the lower half goes on to write, and it has read only the upper half.
-    const unsigned partner = threadIdx.x + (n_left + 1) / 2;
-    if (partner < n_left) {
-      low = lesser(low, lows[partner]);
-      high = greater(high, highs[partner]);
-    }
+  for (int distance = kWarp / 2; distance > 0; distance /= 2) {
+    low = lesser(low, __shfl_xor_sync(~0u, low, distance));
+    high = greater(high, __shfl_xor_sync(~0u, high, distance));
   }
-  if (threadIdx.x == 0) {
-    range[0] = low;
-    range[1] = high;
+  if (threadIdx.x % kWarp == 0) {
+    lows[threadIdx.x / kWarp] = low;
+    highs[threadIdx.x / kWarp] = high;
   }
   __syncthreads();
+  for (unsigned warp = 0; warp < blockDim.x / kWarp; ++warp) {
+    low = lesser(low, lows[warp]);
+    high = greater(high, highs[warp]);
+  }
+  return HeightScale(low, high, height);
 }
 
 template <class T>
@@ -91,29 +104,51 @@ __global__ void __launch_bounds__(kMaxThreads)
     draw_areas_kernel(Series series, const double* ranges, int height, int width,
                       std::uint8_t* out) {
   __shared__ uint4 band[kBandBytes / 16 + 1];
-  __shared__ T lows[kMaxThreads], highs[kMaxThreads];
-  __shared__ double own_range[2];
-  const Index i = blockIdx.x / series.n_channels, channel = blockIdx.x % series.n_channels;
+  __shared__ Column columns[kMaxThreads];
+  __shared__ std::uint16_t runs[kMaxRuns];
+  __shared__ unsigned n_runs;
+  const unsigned n_channels = unsigned(series.n_channels);
+  const unsigned i = blockIdx.x / n_channels, channel = blockIdx.x % n_channels;
   const T* x = static_cast<const T*>(series.values) + series.start(i, channel);
-  const int length = int(series.lengths[i]), n_steps = greater(length - 1, 1);
-  if (!ranges) block_range(x, length, lows, highs, own_range);
-  const double* range = ranges ? ranges + 2 * channel : own_range;
-  const HeightScale scale(range[0], range[1], height);
-  const float per_step = ink_per_step(width, n_steps);
+  const int length = int(series.lengths[i]);
+  const HeightScale scale = ranges
+                                ? HeightScale(ranges[2 * channel], ranges[2 * channel + 1], height)
+                                : own_scale(x, length, height);
+  const Line<T> line{x, length - 1, scale, ink_per_step(width, greater(length - 1, 1))};
 
-  const int band_rows = kBandBytes / width;
+  const int band_rows = lesser(kBandBytes / width, kMaxBandRows);
   for (int top = height; top > 0; top -= band_rows) {
     const int bottom = greater(top - band_rows, 0), n_bytes = (top - bottom) * width;
     std::uint8_t* to = out + (Index(blockIdx.x) * height + height - top) * width;
     // The band is as far from a multiple of 16 as its place in the image is.
     const int offset = int(reinterpret_cast<std::uintptr_t>(to) % 16);
     std::uint8_t* pixels = reinterpret_cast<std::uint8_t*>(band) + offset;
-    for (int c = threadIdx.x; c < width; c += blockDim.x) {
-      const Column<T> column{
-          x, length - 1, scale, {c, width, n_steps}, {c + 1, width, n_steps}, per_step};
-      draw_column(column, bottom, top, width, pixels + c);
+    for (int w = threadIdx.x; 16 * w < offset + n_bytes; w += blockDim.x) band[w] = uint4{};
+
+    for (int strip = 0; strip < width; strip += blockDim.x) {
+      const auto pixel = [&](int c, int row) {
+        return pixels + (top - 1 - row) * width + strip + c;
+      };
+      if (threadIdx.x == 0) n_runs = 0;
+      __syncthreads();
+      if (const int c = threadIdx.x; strip + c < width) {
+        const Column column = columns[c] = line.column(strip + c, width, bottom, top);
+#pragma unroll 8
+        for (int row = bottom; row < column.lowest; ++row) *pixel(c, row) = 255;
+        const int n_own = (column.highest - column.lowest + kRunRows) / kRunRows;
+        const unsigned first = atomicAdd(&n_runs, unsigned(n_own));
+        for (int k = 0; k < n_own; ++k) runs[first + k] = std::uint16_t(k * kMaxThreads + c);
+      }
+      __syncthreads();
+      for (unsigned run = threadIdx.x; run < n_runs; run += blockDim.x) {
+        const int c = runs[run] % kMaxThreads;
+        const Column column = columns[c];
+        const int row = column.lowest + runs[run] / kMaxThreads * kRunRows;
+        line.draw_run(column, row, width, pixel(c, row));
+      }
+      __syncthreads();
     }
-    __syncthreads();
+
     const int head = lesser(-offset & 15, n_bytes), n_wide = (n_bytes - head) / 16;
     for (int w = threadIdx.x; w < n_wide; w += blockDim.x) {
       reinterpret_cast<uint4*>(to + head)[w] = band[(offset + head) / 16 + w];

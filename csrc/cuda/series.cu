@@ -19,11 +19,16 @@ __global__ void load_signals_kernel(Series series, Index stride, float* out) {
 
 }  // namespace
 
-int device_count() {
+void check_device(int device) {
   int count = 0;
-  if (cudaGetDeviceCount(&count) == cudaSuccess) return count;
-  cudaGetLastError();
-  return 0;
+  check(cudaGetDeviceCount(&count), "find a GPU", "; check the driver");
+  if (device >= count) {
+    throw std::runtime_error("CUDA finds " + std::to_string(count) + " GPU(s); choose one of them");
+  }
+  const DeviceScope scope({device, 0});
+  cudaFuncAttributes attributes;
+  check(cudaFuncGetAttributes(&attributes, load_signals_kernel), "load the kernels",
+        "; install Serigraph again with CUDAARCHS=native");
 }
 
 void load_signals(Stream stream, const Series& series, Index stride, float* out) {

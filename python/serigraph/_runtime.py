@@ -6,8 +6,8 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -44,7 +44,7 @@ def build_info() -> dict[str, Any]:
         "supported_isas": _core.supported_isas(),
         "threads": usable_cores(),
         "cuda_built": cuda.is_built(),
-        "cuda_available": cuda.device_count() > 0,
+        "cuda_available": cuda.has_gpu(),
     }
 
 
@@ -116,32 +116,35 @@ class Runtime:
         BLAS threads spin for a while after each call, and take the cores from our own kernels.
         """
         n_threads = self.n_threads if multiply_adds > _MAX_SERIAL_MULTIPLY_ADDS else 1
-        return _blas_limits.hold(n_threads) if n_threads < _cores_in_quota() else nullcontext()
+        if n_threads >= _cores_in_quota():
+            return nullcontext()
+        return _blas_limit.hold(lambda: _thread_pools().limit(limits=n_threads, user_api="blas"))
 
 
-class _BlasLimits:
-    """The limit is process-wide, so of calls that overlap, the last to end restores it."""
+class SharedSetting:
+    """A process-wide setting. Of calls that overlap, the last to end restores it."""
 
     def __init__(self) -> None:
-        self.lock, self.n_held = threading.Lock(), 0
-        self.first: Any = None
+        self._lock, self._n_holders = threading.Lock(), 0
+        self._restore = ExitStack()
 
     @contextmanager
-    def hold(self, n_threads: int) -> Iterator[None]:
-        with self.lock:
-            limiter = _thread_pools().limit(limits=n_threads, user_api="blas")
-            self.first = self.first if self.n_held else limiter
-            self.n_held += 1
+    def hold(self, change: Callable[[], AbstractContextManager[object]]) -> Iterator[None]:
+        """Make the change. Only the first of overlapping changes is undone, which undoes all."""
+        with self._lock:
+            undo = ExitStack() if self._n_holders else self._restore
+            undo.enter_context(change())
+            self._n_holders += 1
         try:
             yield
         finally:
-            with self.lock:
-                self.n_held -= 1
-                if not self.n_held:
-                    self.first.restore_original_limits()
+            with self._lock:
+                self._n_holders -= 1
+                if not self._n_holders:
+                    self._restore.close()
 
 
-_blas_limits = _BlasLimits()
+_blas_limit = SharedSetting()
 
 
 def without_openmp() -> AbstractContextManager[Any]:

@@ -43,5 +43,4 @@ class Streams(SimpleNamespace):
 STREAMS = Streams(Stream=Queue, Event=Queue, current_stream=Queue, stream=contextlib.nullcontext)
 
 cuda.open_gpu = HostGpu
-cuda.device_count = _cuda.device_count
 cuda.location = lambda X: "cuda" if isinstance(X, torch.Tensor) else None

@@ -14,8 +14,9 @@ def is_built() -> bool:
     return find_spec("serigraph._cuda") is not None
 
 
-def device_count() -> int:
-    return import_module("serigraph._cuda").device_count() if is_built() else 0
+def has_gpu() -> bool:
+    """Say whether there is a GPU that the kernels can run on, without loading torch."""
+    return not _kernel_fault(0)
 
 
 def location(X: Any) -> str | None:
@@ -39,16 +40,36 @@ def is_usable() -> bool:
 
 def open_gpu(device: str) -> "Gpu":
     """Return the named GPU, or say what is missing."""
-    if not is_built():
-        reason = "this Serigraph was built without CUDA; install it again with nvcc on the PATH"
-    elif int(device.partition(":")[2] or 0) >= device_count():
-        reason = f"CUDA finds {device_count()} GPU(s); check the driver, or use device='cpu'"
-    elif find_spec("torch") is None:
-        reason = 'it needs PyTorch; run pip install ".[torch]" in Serigraph\'s folder'
-    elif not import_module("torch").cuda.is_available():
-        reason = "this PyTorch cannot use CUDA; install a CUDA build of it"
-    else:
-        from serigraph.cuda.operations import Gpu
+    index = int(device.partition(":")[2] or 0)
+    if reason := _kernel_fault(index) or _torch_fault(device):
+        raise ValueError(f"device={device!r} is not available: {reason}")
+    from serigraph.cuda.operations import Gpu
 
-        return Gpu(device, import_module("serigraph._cuda"))
-    raise ValueError(f"device={device!r} is not available: {reason}")
+    return Gpu(device, import_module("serigraph._cuda"))
+
+
+@cache
+def _kernel_fault(index: int) -> str | None:
+    if not is_built():
+        return "this Serigraph was built without CUDA; install it again with nvcc on the PATH"
+    try:
+        import_module("serigraph._cuda").check_device(index)
+    except RuntimeError as error:
+        return f"{error}, or use device='cpu'"
+    return None
+
+
+@cache
+def _torch_fault(device: str) -> str | None:
+    if find_spec("torch") is None:
+        return 'it needs PyTorch; run pip install ".[torch]" in Serigraph\'s folder'
+    torch = import_module("torch")
+    if not torch.cuda.is_available():
+        return "this PyTorch cannot use CUDA; install a CUDA build of it"
+    try:
+        torch.ones(1, device=device).item()
+    except torch.OutOfMemoryError:
+        pass  # which may not last, and is reported by the call that meets it
+    except RuntimeError as error:
+        return f"this PyTorch cannot run on it ({str(error).splitlines()[0]}); install one that can"
+    return None

@@ -4,7 +4,7 @@ import numpy as np
 from torch import Tensor
 
 from serigraph._state import Array
-from serigraph.cuda.transfer import product
+from serigraph.cuda.precision import product
 
 
 class GpuBlock:

@@ -13,6 +13,7 @@ from serigraph._runtime import Runtime
 from serigraph._series import Series
 from serigraph._state import Array
 from serigraph.cuda import transfer
+from serigraph.cuda.precision import product
 from serigraph.cuda.transfer import GpuSeries, Transfers
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class Gpu(Transfers):
             scores.zero_()
             for block, matrix in zip(rows.split(fused.widths, dim=1), matrices, strict=True):
                 if matrix.numel():
-                    scores += transfer.product(block, matrix.T)
+                    scores += product(block, matrix.T)
 
         n_bytes = _signal_bytes(fused, series) + 4 * sum(fused.widths)
         return self._fill(series, np.empty((len(series), len(weights[0]))), write, n_bytes, runtime)
@@ -152,7 +153,7 @@ class Gpu(Transfers):
         runtime = replace(runtime, resident=is_tensor)
         for cases, (rows,) in self.pipeline(series, compute, bytes_per_case, runtime):
             if not is_tensor:
-                part(cases)[...] = rows
+                transfer.copy_in_threads(rows, part(cases), runtime.n_threads)
         return out
 
     def _write_features(self, fused: "FusedFeatures", series: GpuSeries, out: Tensor) -> None:
@@ -185,13 +186,14 @@ class Gpu(Transfers):
             magnitudes = torch.fft.rfft(signals[cases, :, :length], norm="ortho").abs()
             signals[cases, :, : length // 2 + 1] = magnitudes
         return GpuSeries(
-            signals,
-            torch.arange(len(series), device=self.device) * signals[0].numel(),
-            series.lengths // 2 + 1,
-            series.max_length,
-            torch.zeros_like(series.centres),
-            torch.ones_like(series.gains),
-            lengths // 2 + 1,
+            values=signals,
+            starts=torch.arange(len(series), device=self.device) * signals[0].numel(),
+            lengths=series.lengths // 2 + 1,
+            channel_stride=series.max_length,
+            centres=torch.zeros_like(series.centres),
+            gains=torch.ones_like(series.gains),
+            host_lengths=lengths // 2 + 1,
+            max_length=series.max_length // 2 + 1,
         )
 
     def _write_words(
@@ -240,4 +242,6 @@ def _join_rows(parts: Sequence[Sequence[Any]], n_columns: int) -> Any:
     on_gpu, indices, counts = (torch.cat(field) for field in zip(*parts, strict=True))
     starts = torch.cat([counts.new_zeros(1), counts.cumsum(0)])
     shape = len(counts), n_columns
-    return torch.sparse_csr_tensor(starts, indices.long(), on_gpu, shape, check_invariants=False)
+    # PyTorch 2.11 and 2.12 warn about an unchecked tensor unless this context says the same.
+    with torch.sparse.check_sparse_tensor_invariants(False):
+        return torch.sparse_csr_tensor(starts, indices.long(), on_gpu, shape)

@@ -1,10 +1,11 @@
 """Moves series to a GPU and results back, in chunks that overlap. Torch owns all the memory."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
-from threading import Lock
 from types import ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -19,8 +20,7 @@ from serigraph._series import Series
 from serigraph._state import Array
 
 CHUNK_BYTES = 1 << 29
-
-_precision_lock = Lock()
+_BYTES_PER_COPYING_THREAD = 1 << 23
 
 # The GPU copies of a fitted state's arrays last as long as the state does.
 _tables: WeakKeyDictionary[Any, dict[Any, list[Tensor]]] = WeakKeyDictionary()
@@ -37,13 +37,10 @@ class GpuSeries:
     centres: Tensor
     gains: Tensor
     host_lengths: Array
+    max_length: int
 
     def __len__(self) -> int:
         return len(self.host_lengths)
-
-    @property
-    def max_length(self) -> int:
-        return int(self.host_lengths.max(initial=0))
 
 
 class Transfers:
@@ -71,9 +68,9 @@ class Transfers:
         """Host memory that the GPU can copy to or from while the host goes on."""
         return torch.empty(list(shape), dtype=dtype, device="cpu", pin_memory=True)
 
-    def upload(self, array: Array) -> Tensor:
+    def upload(self, array: Array, n_threads: int = 1) -> Tensor:
         staged = self.staging(array.shape, _torch_type(array.dtype))
-        staged.numpy()[...] = array
+        copy_in_threads(array, staged.numpy(), n_threads)
         with memory_errors():
             return staged.to(self.device, non_blocking=True)
 
@@ -93,20 +90,32 @@ class Transfers:
         cases = as_cases(np.broadcast_to(np.float32(0), X.shape), layout)
         is_exact = X.dtype == torch.float32 or X.element_size() < 4
         X = X.detach().to(torch.float32 if is_exact else torch.float64)
-        if not torch.stack(X.aminmax()).isfinite().all():
+        # A sum that merely overflows takes the slower way too, which gives the same result.
+        if not math.isfinite(X.sum().item()):
             return as_cases(X, layout)
         X = X[:, None] if X.ndim == 2 else X.mT if layout == "channels_last" else X
         return replace(cases, data=X.contiguous())
 
-    def place(self, series: Series) -> GpuSeries:
+    def place(self, series: Series, n_threads: int = 1) -> GpuSeries:
         values: Any = series.values
         if not isinstance(values, Tensor):
             series = series.compact()
-            values = self.upload(series.values)
-        starts, lengths = self.upload(np.stack([series.starts, series.lengths]))
-        centres, gains = self.upload(np.stack([series.centres, series.gains]))
+            values = self.upload(series.values, n_threads)
+        # The four small arrays have 8-byte items, and travel as one.
+        parts = series.starts, series.lengths, series.centres, series.gains
+        sizes = [len(part) for part in parts]
+        staged = self.staging([sum(sizes)], torch.int64)
+        np.concatenate([part.view(np.int64) for part in parts], out=staged.numpy())
+        starts, lengths, centres, gains = staged.to(self.device, non_blocking=True).split(sizes)
         return GpuSeries(
-            values, starts, lengths, series.channel_stride, centres, gains, series.lengths
+            values=values,
+            starts=starts,
+            lengths=lengths,
+            channel_stride=series.channel_stride,
+            centres=centres.view(torch.float64),
+            gains=gains.view(torch.float64),
+            host_lengths=series.lengths,
+            max_length=int(series.lengths.max(initial=0)),
         )
 
     def pipeline(
@@ -121,36 +130,54 @@ class Transfers:
         Chunks that return to the host take turns on two streams, so that one is copied while the
         other is computed. `bytes_per_case` is the GPU memory that `compute` needs.
         """
-        bytes_per_case += 8 * series.n_channels * series.lengths.mean()
-        size = max(1, int(CHUNK_BYTES / bytes_per_case))
+        if not isinstance(series.values, Tensor):
+            bytes_per_case += 8 * series.n_channels * series.lengths.mean()
+        size = max(1, int(CHUNK_BYTES / max(bytes_per_case, 32)))
         chunks = [
             slice(start, min(start + size, len(series))) for start in range(0, len(series), size)
         ]
+        tracked = runtime.track(chunks, len(chunks), "GPU")
+
+        def run(cases: slice) -> Sequence[Tensor]:
+            with memory_errors():
+                return compute(cases, self.place(series[cases], runtime.n_threads))
+
+        if runtime.resident:
+            yield from ((cases, run(cases)) for cases in tracked)
+            return
         current = self.streams.current_stream(self.device)
         lanes = [current]
-        if len(chunks) > 1 and not runtime.resident:
+        if len(chunks) > 1:
             lanes = _lanes(self.streams, self.device)
             for lane in lanes:
                 lane.wait_stream(current)
         pending = []
-        for number, cases in enumerate(runtime.track(chunks, len(chunks), "GPU")):
-            with memory_errors(), self.streams.stream(lanes[number % len(lanes)]):
-                results = compute(cases, self.place(series[cases]))
-                if not runtime.resident:
-                    results = [
-                        self.staging(r.shape, r.dtype).copy_(r, non_blocking=True) for r in results
-                    ]
-                pending.append((cases, results, self._mark()))
+        for number, cases in enumerate(tracked):
+            with self.streams.stream(lanes[number % len(lanes)]):
+                copies = [
+                    self.staging(result.shape, result.dtype).copy_(result, non_blocking=True)
+                    for result in run(cases)
+                ]
+                pending.append((cases, copies, self._mark()))
             while len(pending) > (number + 1 < len(chunks)):
-                cases, results, done = pending.pop(0)
-                if not runtime.resident:
-                    done.synchronize()
-                yield cases, results if runtime.resident else [r.numpy() for r in results]
+                cases, copies, done = pending.pop(0)
+                done.synchronize()
+                yield cases, [copy.numpy() for copy in copies]
 
     def _mark(self) -> Any:
         event = self.streams.Event()
         event.record(self.streams.current_stream(self.device))
         return event
+
+
+def copy_in_threads(source: Array, target: Array, n_threads: int) -> None:
+    """Copy between host arrays. One core copies several times more slowly than the GPU's bus."""
+    n_threads = min(n_threads, source.nbytes // _BYTES_PER_COPYING_THREAD)
+    if n_threads < 2:
+        target[...] = source
+        return
+    with ThreadPoolExecutor(n_threads) as pool:
+        list(pool.map(np.copyto, *(np.array_split(a, n_threads) for a in (target, source))))
 
 
 def _torch_type(dtype: Any) -> torch.dtype:
@@ -171,17 +198,3 @@ def memory_errors() -> Iterator[None]:
         raise MemoryError(
             f"the GPU is out of memory; free some or use device='cpu'. {error}"
         ) from None
-
-
-def product(a: Tensor, b: Tensor) -> Tensor:
-    """Multiply in full float32, whatever autocast and TF32 settings the caller trains under."""
-    settings = torch.backends.cuda.matmul
-    is_recent = hasattr(settings, "fp32_precision")
-    name, exact = ("fp32_precision", "ieee") if is_recent else ("allow_tf32", False)
-    with _precision_lock, memory_errors(), torch.autocast(a.device.type, enabled=False):
-        before = getattr(settings, name)
-        setattr(settings, name, exact)
-        try:
-            return a @ b
-        finally:
-            setattr(settings, name, before)

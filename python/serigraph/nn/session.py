@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from serigraph._runtime import Runtime
+from serigraph.cuda.precision import exact_arithmetic
 from serigraph.cuda.transfer import memory_errors
 
 _random_lock = RLock()
@@ -31,10 +32,9 @@ def computing(runtime: Runtime) -> Iterator[None]:
             torch.set_num_threads(wanted)
             stack.callback(torch.set_num_threads, before)
         if runtime.gpu:
-            stack.enter_context(
-                torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-            )
-        stack.enter_context(torch.autocast(device_of(runtime).type, enabled=False))
+            stack.enter_context(exact_arithmetic(runtime.gpu.device))
+        else:
+            stack.enter_context(torch.autocast("cpu", enabled=False))
         stack.enter_context(memory_errors())
         yield
 

@@ -31,6 +31,16 @@ extern dim3 threadIdx, blockIdx, blockDim;
 void __syncthreads();
 void __syncwarp();
 
+template <class T>
+T __shfl_xor_sync(unsigned, T value, int distance) {
+  static T values[1024];
+  values[threadIdx.x] = value;
+  __syncwarp();
+  value = values[threadIdx.x ^ distance];
+  __syncwarp();
+  return value;
+}
+
 inline unsigned atomicAdd(unsigned* counter, unsigned n) { return (*counter += n) - n; }
 
 enum cudaError_t { cudaSuccess, cudaErrorInvalidConfiguration, cudaErrorInvalidDevice };
@@ -51,6 +61,10 @@ inline cudaError_t cudaSetDevice(int device) { return device ? cudaErrorInvalidD
 inline cudaError_t cudaMemsetAsync(void* to, int byte, std::size_t n, cudaStream_t) {
   return std::memset(to, byte, n), cudaSuccess;
 }
+
+struct cudaFuncAttributes {};
+template <class Kernel>
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, Kernel) { return cudaSuccess; }
 
 cudaError_t run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread);
 

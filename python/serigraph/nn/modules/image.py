@@ -63,10 +63,10 @@ class CNNA(nn.Module):
     def features(self, images: Tensor) -> Tensor:
         """Return the visual features, (batch, dense_units)."""
         maps = self.blocks((2 * images - 1).contiguous(memory_format=torch.channels_last))
-        pooling = self.pool_size, 1, self.pool_size // 2
-        maps = torch.cat(
-            [functional.avg_pool2d(maps, *pooling), functional.max_pool2d(maps, *pooling)], dim=1
-        )
+        size, margin = self.pool_size, self.pool_size // 2
+        # Until mid-2026, avg_pool2d's CUDA gradient ignored its own padding on channels-last maps.
+        means = functional.avg_pool2d(functional.pad(maps, (margin,) * 4), size, 1)
+        maps = torch.cat([means, functional.max_pool2d(maps, size, 1, margin)], dim=1)
         weights = self._pooling_weights(maps.shape[2:])
         return self.dense((maps.flatten(2) @ weights.T).flatten(1))
 

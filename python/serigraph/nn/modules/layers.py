@@ -30,11 +30,17 @@ def last_state(states: Tensor, lengths: Tensor) -> Tensor:
 
 
 def look_up(embedding: nn.Embedding, tokens: Tensor) -> Tensor:
-    """On the CPU, gathering has a faster gradient. On a GPU, its sums would not repeat."""
+    """Embed the tokens, with a gradient that is quick and the same on every run.
+
+    On a GPU, the gradients of `gather` and of `nn.Embedding` add in no fixed order. That of a bag
+    sorts the tokens first, so each token is a bag of its own there.
+    """
+    rows = tokens.reshape(-1, 1)
     if tokens.is_cuda:
-        return embedding(tokens)
-    rows = tokens.reshape(-1, 1).expand(-1, embedding.embedding_dim)
-    return embedding.weight.gather(0, rows).view(*tokens.shape, embedding.embedding_dim)
+        vectors = nn.functional.embedding_bag(rows, embedding.weight, mode="sum")
+    else:
+        vectors = embedding.weight.gather(0, rows.expand(-1, embedding.embedding_dim))
+    return vectors.view(*tokens.shape, embedding.embedding_dim)
 
 
 def batch_norm(n_features: int, momentum: float = 0.9) -> nn.Module:
