@@ -25,6 +25,7 @@ add_compile_options(
 pybind11_add_module(_core
   csrc/bindings/counts.cpp
   csrc/bindings/curve.cpp
+  csrc/bindings/fingerprints.cpp
   csrc/bindings/gram.cpp
   csrc/bindings/ink.cpp
   csrc/bindings/module.cpp
@@ -41,6 +42,7 @@ pybind11_add_module(_core
   csrc/cpu/counts.cpp
   csrc/cpu/curve.cpp
   csrc/cpu/dispatch.cpp
+  csrc/cpu/fingerprints.cpp
   csrc/cpu/gram.cpp
   csrc/cpu/ink.cpp
   csrc/cpu/parallel.cpp

@@ -87,6 +87,20 @@ def summary(report, models, sets, published, baseline, plots, runs):
 
 
 @main.command()
+@click.option("--kind", "kinds", multiple=True, help="Such as `repeats`. All by default.")
+@click.option("--seeds", default=3)
+@click.pass_obj
+def robustness(report, kinds, seeds):
+    """Default settings on repeats, windows, subsets, rare and many classes, and noise."""
+    from bench.robustness import KINDS
+
+    if unknown := set(kinds) - set(KINDS):
+        raise click.BadParameter(f"{', '.join(unknown)} is not one of {', '.join(KINDS)}")
+    for kind in kinds or KINDS:
+        KINDS[kind](report, range(seeds))
+
+
+@main.command()
 @click.option("--shape", "shapes", multiple=True, help="All by default.")
 @click.option("--only", multiple=True, help="An estimator's name, or `commands`.")
 @click.option("--networks/--no-networks", default=True, help="For one epoch each; needs torch.")

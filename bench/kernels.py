@@ -17,9 +17,9 @@ from bench.common import CORES, best_time
 from bench.images import SIZE, pillow_painter
 from bench.models import CythonMiniRocket
 from serigraph import _core
+from serigraph._linear.algebra import HOST
 from serigraph._runtime import Runtime
 from serigraph._series import Series
-from serigraph.heads.solvers import square
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import reference.ink
@@ -164,7 +164,7 @@ def gram(X):
     expected = np.tril(rows.astype(float) @ rows.T)
 
     def run(n_threads):
-        _core.add_gram(rows, 1.0, out := square(len(rows)), n_threads)
+        _core.add_gram(rows, 1.0, out := HOST.zeros(len(rows)), n_threads)
         return out
 
     def agrees():

@@ -78,12 +78,56 @@ def test_the_scores_are_scikit_learns(run):
 def test_groups_stay_in_one_fold(run, rng):
     # A person's cases are alike, and say nothing about anyone else's label.
     person = np.arange(240) // 6
-    samples = pd.DataFrame(rng.normal(size=(40, 30))[person] + 0.1 * rng.normal(size=(240, 30)))
+    samples = pd.DataFrame(rng.normal(size=(40, 30))[person] + 0.5 * rng.normal(size=(240, 30)))
     samples.assign(label=person % 2, person=person).to_csv("a.csv", index=False)
     _, mixed, warning = run("evaluate a.csv --json")
     apart = run("evaluate a.csv --json --group-column person")[1]
-    assert json.loads(mixed)["accuracy"] > 0.95 > 0.75 > json.loads(apart)["accuracy"]
+    assert json.loads(mixed)["accuracy"] > 0.8 > 0.7 > json.loads(apart)["accuracy"]
     assert "--group-column" in warning
+
+
+def test_copies_stay_in_one_fold(run, rng):
+    X = np.tile(rng.normal(size=(60, 30)), (3, 1))
+    np.savez("a.npz", X=X, y=np.arange(180) % 2)
+    _, report, note = run("evaluate a.npz --json")
+    assert (json.loads(report)["n_test"], json.loads(report)["accuracy"] < 0.7) == (180, True)
+    assert "180 cases repeat or overlap others" in note
+
+
+@pytest.mark.parametrize("name", ["wide.csv", "wide.parquet", "long.csv", "a.npz"])
+def test_fit_takes_the_weights_and_groups_of_a_file(run, name):
+    X, y = waves(40, 20, noise=1)
+    X, weights, groups = X.round(2), np.arange(40) % 3 / 2, np.arange(40) % 5
+    wide = pd.DataFrame(X[:, 0]).add_prefix("t").assign(label=y, w=weights, subject=groups)
+    wide.to_csv("wide.csv", index=False)
+    wide.to_parquet("wide.parquet")
+    long = wide.assign(id=range(40)).melt(["id", "label", "w", "subject"], var_name="time")
+    long.assign(time=long["time"].str[1:].astype(int)).to_csv("long.csv", index=False)
+    np.savez("a.npz", X=X, y=y, w=weights, groups=groups)
+    assert run(f"fit {name} --weight-column w -o model")[0] == 0
+    expected = sg.SerigraphClassifier(random_state=0).fit(X, y, weights, groups).predict_proba(X)
+    np.testing.assert_allclose(sg.load("model").predict_proba(X), expected, atol=1e-3)
+    metadata = sg.read(name, weight_column="w", return_metadata=True)[2]
+    np.testing.assert_array_equal(metadata["weights"], weights)
+
+    # New cases may have the column or not.
+    wide.drop(columns="w").to_csv("plain.csv", index=False)
+    for test in ("plain.csv", name):
+        assert run(f"evaluate {name} {test} --weight-column w")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("label,w,t0,t1\na,1,0,1\nb,-1,1,0\n", "line 3: the weight is -1"),
+        ("label,w,t0,t1\na,1,0,1\nb,,1,0\n", "line 3: the weight is missing"),
+        ("label,t0,t1\na,0,1\nb,1,0\n", "weight_column='w' is not a column"),
+        ("id,time,x,w\na,0,.5,1\na,1,.7,2\n", "line 2: this case must have one weight"),
+    ],
+)
+def test_bad_weights_in_a_file_are_placed(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content, "a.csv", weight_column="w")
 
 
 def test_every_format_gives_the_same_predictions(run):

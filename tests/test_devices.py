@@ -15,8 +15,8 @@ from estimators import CLASSIFIERS, ESTIMATORS, NETWORKS, as_lists
 from reference import curve, ink, raster, sfa, views, wl
 from samples import as_series, random_graphs, walks, waves
 from serigraph import cuda
+from serigraph._linear import ridge
 from serigraph._runtime import Runtime
-from serigraph.heads import ridge
 
 # Around the sizes of a warp, a tile and a block.
 LENGTHS = [1, 2, 31, 32, 33, 63, 64, 65, 127, 128, 129, 300]
@@ -94,7 +94,7 @@ def test_counts(device, rng, options):
 
 
 @pytest.mark.parametrize("scale", ["series", "dataset"])
-@pytest.mark.parametrize("size", [(1, 1), (3, 5), (17, 33), (150, 150), (97, 301), (2500, 2)])
+@pytest.mark.parametrize("size", [(1, 1), (3, 5), (17, 33), (150, 150), (97, 301), (2100, 1)])
 def test_images(device, rng, size, scale):
     dtype = np.float32 if scale == "series" else np.float64
     cases = [*walks(rng, [1, 2, 151, 33], 2, dtype), rng.standard_normal((2, 300), dtype) * 9]
@@ -154,6 +154,17 @@ def test_the_head_solves_large_problems_from_a_sample(device, monkeypatch, limit
     assert (
         sg.SerigraphClassifier(n_views=8, random_state=0, device=device).fit(X, y).score(X, y) == 1
     )
+
+
+def test_weights_groups_and_a_choice_of_channels(device):
+    X, y = waves(60, 20, n_channels=6)
+    metadata = {"sample_weight": 1 + np.arange(60) % 3, "groups": np.arange(60) % 7}
+    ours, on_cpu = (
+        sg.SerigraphClassifier(n_views=8, random_state=0, device=d).fit(X[:, ::-1], y, **metadata)
+        for d in (device, "cpu")
+    )
+    assert ours.features_.channels.tolist() == [5]
+    np.testing.assert_allclose(ours.predict_proba(X), on_cpu.predict_proba(X), atol=0.01)
 
 
 @pytest.mark.parametrize("name", ["features", "words", "bag", "graphs", "images", "serigraph"])

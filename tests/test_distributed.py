@@ -45,6 +45,7 @@ def anywhere(request):
 @pytest.fixture(autouse=True)
 def small_sample(monkeypatch):
     monkeypatch.setattr(sg.distributed, "_SAMPLE_CASES", 400)
+    monkeypatch.setattr(sg.classifiers.scale_boss, "_WIDE_GRID", sg.classifiers.scale_boss._GRID)
 
 
 @pytest.mark.parametrize("name", sorted(set(TRANSFORMERS) - {"graphs"}))
@@ -63,6 +64,28 @@ def test_a_model_learns_from_all_the_cases(anywhere, name):
     np.testing.assert_array_equal(
         sg.distributed.predict_proba(model, LAZY), model.predict_proba(X[:1600])
     )
+
+
+@pytest.mark.parametrize("kind", ["groups", "near copies", "windows"])
+def test_related_cases_are_held_out_together_across_blocks(rng, kind):
+    owners = np.tile(np.arange(400), 4)
+    recordings, starts = rng.standard_normal((600, 70)), np.arange(1600) // 400 * 10
+    noise = rng.normal(0, {"groups": 0.5, "near copies": 0.01, "windows": 0}[kind], (1600, 40))
+    cases = recordings[owners[:, None], starts[:, None] * (kind == "windows") + np.arange(40)]
+    groups = da.from_array(owners, chunks=700) if kind == "groups" else None
+    lazy = da.from_array(cases + noise, chunks=(300, -1))
+    model = sg.distributed.fit(MODELS["default"](), lazy, owners % 2, groups=groups)
+    assert model.predict_proba(recordings[400:, :40]).max(axis=1).mean() < 0.58
+
+
+def test_weights_and_copies_count_as_they_do_locally():
+    cases = np.r_[0:1600, 0:900]
+    wrong = np.arange(2500) % 1600 >= 1100
+    labels, weights = np.where(wrong, 0, Y[cases]), ~wrong * (1.0 + Y[cases])
+    lazy = da.from_array(X[cases], chunks=(300, -1, -1))
+    model = sg.distributed.fit(MODELS["default"](), lazy, labels, weights)
+    local = MODELS["default"]().fit(X[cases], labels, weights)
+    assert model.score(X[1600:], Y[1600:]) > local.score(X[1600:], Y[1600:]) - 0.03
 
 
 def test_a_worker_that_is_killed_in_mid_job_changes_nothing(client, tmp_path):

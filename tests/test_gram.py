@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from serigraph import _core
-from serigraph.heads.solvers import square
+from serigraph._linear.algebra import HOST
 
 
 def gram_of(rows, n_threads, scale=1.0, start=None):
-    gram = square(len(rows)) if start is None else start
+    gram = HOST.zeros(len(rows)) if start is None else start
     _core.add_gram(rows, scale, gram, n_threads)
     return gram
 
@@ -42,7 +42,7 @@ def test_the_gram_matrix_has_the_same_bits_everywhere(runtime, rng):
     np.testing.assert_array_equal(found, expected)
 
 
-@pytest.mark.parametrize("gram", [square(3), np.zeros((4, 4), np.float32), np.zeros((4, 4)).T])
+@pytest.mark.parametrize("gram", [HOST.zeros(3), np.zeros((4, 4), np.float32), np.zeros((4, 4)).T])
 def test_a_matrix_that_cannot_be_written_in_place_is_refused(gram):
     with pytest.raises((TypeError, ValueError)):
         _core.add_gram(np.ones((4, 9), np.float32), 1.0, gram, 1)

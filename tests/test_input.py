@@ -18,7 +18,7 @@ X = np.arange(24.0).reshape(2, 3, 4)
 
 
 def cases_of(series):
-    rows = np.arange(series.n_channels)[:, None] * series.channel_stride
+    rows = series.channel_starts[:, None]
     spans = zip(series.starts, series.lengths, strict=True)
     return [series.values[rows + start + np.arange(length)].tolist() for start, length in spans]
 

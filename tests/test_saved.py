@@ -12,6 +12,7 @@ import pytest
 
 import serigraph as sg
 from estimators import output
+from samples import waves
 from serigraph.io.models import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved"
@@ -34,6 +35,8 @@ MODELS = {
     "svc": sg.ScaleBossGraphClassifier(window_size=4, **WORDS),
     **{head: sg.ScaleBossClassifier(classifier=head, **BAG) for head in ("ridge", "forest", "vs")},
     "colours": sg.WordGraphFeatures(window_size=4, **WORDS),
+    "offsets": sg.ScaleBossGraphClassifier(window_size=4, class_weight={"a": 5}, **WORDS),
+    "one-channel": sg.SerigraphClassifier(n_views=2),
 }
 TINY = {"max_epochs": 2, "dense_units": 2, "fusion_units": 2, "lstm_units": (2,), "pool_size": 2}
 TINY |= {"image_size": (4, 6), "filters": (2,), "kernel_sizes": (3,), "strides": (2,)}
@@ -77,5 +80,6 @@ if __name__ == "__main__":
         path = SAVED / f"v{FORMAT_VERSION}" / f"{name}.safetensors"
         if not path.exists():
             path.parent.mkdir(exist_ok=True)
-            sg.save(model.fit(GRAPHS if name == "wl" else X, Y), path)
+            training = {"wl": (GRAPHS, Y), "one-channel": waves(80, 12, 2)}.get(name, (X, Y))
+            sg.save(model.fit(*training), path)
             path.with_suffix(".json").write_text(json.dumps(answers(model)) + "\n")

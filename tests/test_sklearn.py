@@ -37,6 +37,10 @@ if NETWORKS:
 
 
 def expected_failures(estimator):
+    if hasattr(estimator, "predict"):
+        # test_untidy.py checks the same without the shuffle.
+        reason = "it shuffles the cases, and so changes the random views, folds and batches"
+        return {"check_sample_weight_equivalence_on_dense_data": reason}
     if isinstance(estimator, sg.SFA):
         return {
             "check_estimators_pickle": "a trailing NaN is padding, so the words are a ragged list"

@@ -106,7 +106,7 @@ def test_a_bad_plan_is_refused(rng, field, value):
         {"starts": np.array([0, 30, 61])},
         {"starts": np.array([-1, 0, 0])},
         {"lengths": np.array([30, 30])},
-        {"channel_stride": -1},
+        {"channel_starts": np.array([-1])},
         {"values": np.zeros(90, np.int32)},
         {"values": np.zeros(180)[::2]},
     ],

@@ -82,7 +82,7 @@ class SeriesArgument {
 
  private:
   py::array values_;
-  Array<Index> starts_, lengths_;
+  Array<Index> starts_, lengths_, channel_starts_;
   Array<double> centres_, gains_;
   Series view_;
 };

@@ -42,7 +42,7 @@ Series series_of(const py::handle& series) {
           memory<Index>(series.attr("lengths"), n_cases),
           n_cases,
           n_channels,
-          series.attr("channel_stride").cast<Index>(),
+          memory<Index>(series.attr("channel_starts"), n_channels),
           memory<double>(centres),
           memory<double>(series.attr("gains"), n_channels),
           series.attr("max_length").cast<Index>(),

@@ -6,6 +6,7 @@
 namespace serigraph::bindings {
 
 void bind_series(pybind11::module_& module);
+void bind_fingerprints(pybind11::module_& module);
 void bind_rows(pybind11::module_& module);
 void bind_gram(pybind11::module_& module);
 void bind_views(pybind11::module_& module);
@@ -22,6 +23,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("current_isa", cpu::current_isa);
   module.def("set_isa", cpu::set_isa);
   bind_series(module);
+  bind_fingerprints(module);
   bind_rows(module);
   bind_gram(module);
   bind_views(module);

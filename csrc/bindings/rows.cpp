@@ -53,7 +53,10 @@ py::tuple sweep_rows(const std::vector<const Rows*>& sources,
 }  // namespace
 
 void bind_rows(py::module_& module) {
-  py::class_<Rows>(module, "Rows").def("write", write_rows).def("dot", score_rows);
+  py::class_<Rows>(module, "Rows")
+      .def("write", write_rows)
+      .def("dot", score_rows)
+      .def_property_readonly("n_features", [](const Rows& rows) { return rows.source.n_features; });
   module.def("sweep_rows", sweep_rows);
 }
 

@@ -10,29 +10,31 @@ SeriesArgument::SeriesArgument(const py::handle& series)
     : values_(series.attr("values")),
       starts_(series.attr("starts")),
       lengths_(series.attr("lengths")),
+      channel_starts_(series.attr("channel_starts")),
       centres_(series.attr("centres")),
       gains_(series.attr("gains")) {
   const bool is_double = py::isinstance<Array<double>>(values_);
   require(is_double || py::isinstance<Array<float>>(values_),
           "values must be contiguous float32 or float64");
   const Index n_cases = starts_.size(), n_channels = centres_.size(), size = values_.size();
-  const auto stride = series.attr("channel_stride").cast<Index>();
   require(lengths_.size() == n_cases, "starts and lengths must have one value a case");
   require(n_channels > 0 && gains_.size() == n_channels, "centres and gains must match");
-  require(stride >= 0 && stride <= size / std::max<Index>(n_channels - 1, 1),
-          "channel_stride is out of range");
+  require(channel_starts_.size() == n_channels, "channel_starts must have one value a channel");
+  const Index* channel_starts = channel_starts_.data();
+  const auto [nearest, furthest] = std::minmax_element(channel_starts, channel_starts + n_channels);
+  require(*nearest >= 0 && *furthest <= size, "a channel lies outside the values");
   view_ = {values_.data(),
            is_double,
            starts_.data(),
            lengths_.data(),
            n_cases,
            n_channels,
-           stride,
+           channel_starts,
            centres_.data(),
            gains_.data(),
            0,
            0};
-  const Index room = size - (n_channels - 1) * stride;
+  const Index room = size - *furthest;
   for (Index i = 0; i < n_cases; ++i) {
     const Index start = view_.starts[i], length = view_.lengths[i];
     require(start >= 0 && length >= 0 && length <= room - start, "a case lies outside the values");

@@ -5,8 +5,8 @@
 
 namespace serigraph {
 
-// Channel c of case i is the lengths[i] values from starts[i] + c * channel_stride. That describes
-// a 3-D array, a NaN-padded one, a ragged batch and any subset of them, without a copy.
+// Channel c of case i is the lengths[i] values from starts[i] + channel_starts[c]. That describes
+// a 3-D array, a NaN-padded one, a ragged batch and any of their cases or channels, without a copy.
 struct Series {
   const void* values;
   bool is_double;
@@ -14,14 +14,14 @@ struct Series {
   const Index* lengths;
   Index n_cases;
   Index n_channels;
-  Index channel_stride;
+  const Index* channel_starts;
   const double* centres;  // per channel: subtracted from the samples
   const double* gains;    // per channel: then multiplied in
   Index max_length;
   Index total_length;
 
   SG_INLINE Index start(Index i, Index channel) const {
-    return starts[i] + channel * channel_stride;
+    return starts[i] + channel_starts[channel];
   }
 };
 

@@ -4,7 +4,7 @@
 // with probability about D^2 / 2^65. These constants are part of the model file format.
 #pragma once
 
-#include "core/portable.h"
+#include "core/hash.h"
 
 namespace serigraph {
 
@@ -19,13 +19,6 @@ struct Graphs {
   const Index* edge_starts;
   const std::int32_t* neighbours;
 };
-
-// The finaliser of SplitMix64: a bijection in which every input bit reaches every output bit.
-SG_INLINE Colour mix(Colour x) {
-  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
-  x = (x ^ x >> 27) * 0x94d049bb133111eb;
-  return x ^ x >> 31;
-}
 
 // The next colour of node v, given those of its graph. A sum makes the neighbours a multiset.
 SG_INLINE Colour refine_colour(const Graphs& graphs, Index v, Colour own, const Colour* colours) {

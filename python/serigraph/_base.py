@@ -2,16 +2,18 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from serigraph import cuda
+from serigraph._fingerprints import Fingerprinter
+from serigraph._grouping import consolidate, group_numbers
 from serigraph._input import InputSpec
 from serigraph._labels import Labels
+from serigraph._linear.holdout import Fold
 from serigraph._options import check_options, make_rng
 from serigraph._runtime import Runtime
 from serigraph._series import Series
@@ -19,7 +21,8 @@ from serigraph._state import Array
 from serigraph.heads.calibration import (
     best_class,
     by_class,
-    cross_validated_temperature,
+    calibrate_by_refits,
+    class_offsets,
     probabilities,
 )
 
@@ -39,7 +42,9 @@ class Estimator(BaseEstimator):
         return Runtime.of(self.n_jobs, self.verbose, self.device, X)
 
     def _begin_fit(self, X: Any) -> Runtime:
-        check_options(self.get_params(deep=False))
+        # A user's subclass may add options of its own, which are not ours to check.
+        ours: Any = next(c for c in type(self).__mro__ if c.__module__.startswith("serigraph."))
+        check_options({name: getattr(self, name) for name in ours._get_param_names()})
         return self._runtime(X).to_host()
 
     def _is_fitted(self) -> bool:
@@ -80,10 +85,13 @@ class SeriesEstimator(Estimator):
         X is (n_cases, n_timepoints), (n_cases, n_channels, n_timepoints), or a list of
         (n_timepoints,) or (n_channels, n_timepoints) arrays of any lengths.
         """
+        return self._fit_input(X, y)
+
+    def _fit_input(self, X: Any, y: Any, **metadata: Any) -> Self:
         runtime = self._begin_fit(X)
         spec, series = InputSpec.fit(X, self.layout, runtime)
         # Nothing is assigned until all is learnt, so a failed refit leaves the old model whole.
-        self.__dict__.update(self._fit(series, y, runtime), input_=spec)
+        self.__dict__.update(self._fit(series, y, runtime, **metadata), input_=spec)
         return self
 
     def _fit(self, series: Series, y: Any, runtime: Runtime) -> dict[str, Any]:
@@ -132,29 +140,74 @@ class SeriesClassifier(ClassifierMixin, SeriesEstimator):
     classes_: Array
     head_: Any
 
-    def _fit(self, series: Series, y: Any, runtime: Runtime) -> dict[str, Any]:
-        labels = Labels.of(y, len(series), self.class_weight)
+    # Groups that are routed to a splitter are of use here too, so they need no request.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit to the series X and their labels y.
+
+        Parameters
+        ----------
+        X : array-like or list of arrays
+            (n_cases, n_timepoints), (n_cases, n_channels, n_timepoints), or a list of
+            (n_timepoints,) or (n_channels, n_timepoints) arrays of any lengths.
+        y : array-like of shape (n_cases,)
+            Strings, integers or booleans.
+        sample_weight : array-like of shape (n_cases,), optional
+            How much each case counts beside the others. A weight of 0 leaves a case out.
+        groups : array-like of shape (n_cases,), optional
+            The person, machine or recording of each case. A group is held out together whenever
+            the model tunes, calibrates or stops early. By default, the groups are the families
+            of copies, near copies and overlapping windows that are found in X.
+
+        Returns
+        -------
+        self
+        """
+        return self._fit_input(X, y, sample_weight=sample_weight, groups=groups)
+
+    def _fit(
+        self,
+        series: Series,
+        y: Any,
+        runtime: Runtime,
+        sample_weight: Any = None,
+        groups: Any = None,
+    ) -> dict[str, Any]:
+        labels = Labels.of(y, len(series), self.class_weight, sample_weight)
+        groups = group_numbers(groups, len(series))
+        fingerprints = Fingerprinter.fit(series, runtime).of(series, runtime)
+        with runtime.blas(0):
+            kept, labels = consolidate(labels, groups, fingerprints, self._merges_copies())
+        del fingerprints
+        series = series[kept]
         fitted = {"classes_": labels.classes, **self._fit_labels(series, labels, runtime)}
-        if not (n_refits := self._n_calibration_refits(len(series))):
+        if not (folds := self._refit_folds(labels, make_rng(self.random_state))):
             return fitted
 
         def trial(train: Array, test: Array) -> Array:
-            twin, quiet = copy.copy(self), runtime.quiet()
-            twin.__dict__.update(fitted | self._fit_labels(series[train], labels[train], quiet))
+            twin, quiet = self._twin(), runtime.quiet()
+            twin.__dict__.update(fitted | twin._fit_labels(series[train], labels[train], quiet))
             return twin._scores(series[test], quiet)
 
-        head, rng = fitted["head_"], make_rng(self.random_state)
-        temperature = cross_validated_temperature(
-            trial, labels, head.temperature, rng, 1000, n_refits
-        )
-        return fitted | {"head_": replace(head, temperature=temperature)}
+        head = fitted["head_"]
+        calibration = calibrate_by_refits(trial, labels, folds, head.temperature)
+        return fitted | {"head_": head.calibrated(calibration)}
 
-    def _n_calibration_refits(self, n_cases: int) -> int:
-        """How often the whole model may be fitted again, to find its temperature.
+    def _merges_copies(self) -> bool:
+        """Say whether copies of a case may become one case with their total weight."""
+        return True
+
+    def _refit_folds(self, labels: Labels, rng: np.random.Generator) -> list[Fold]:
+        """Return the folds on which the whole model is fitted again, to calibrate it.
 
         A head whose held-out cases have shaped its features, or that has none, is overconfident.
         """
-        return 0
+        return []
+
+    def _twin(self) -> Self:
+        """Return the estimator to fit on one of those folds."""
+        return copy.copy(self)
 
     def _fit_labels(self, series: Series, labels: Labels, runtime: Runtime) -> dict[str, Any]:
         raise NotImplementedError
@@ -163,8 +216,11 @@ class SeriesClassifier(ClassifierMixin, SeriesEstimator):
         """Return a column a class, or one column for the second of two classes."""
         raise NotImplementedError
 
+    def _decisions(self, series: Series, runtime: Runtime) -> Array:
+        return self._scores(series, runtime) + class_offsets(self.head_.offsets)
+
     def _trial(self, series: Series, runtime: Runtime) -> None:
-        chances = probabilities(self._scores(series, runtime), self.head_.temperature)
+        chances = probabilities(self._decisions(series, runtime), self.head_.temperature)
         if chances.shape != (1, *self.classes_.shape) or not self.head_.temperature > 0:
             raise ValueError("its head does not match its classes")
 
@@ -180,12 +236,12 @@ class SeriesClassifier(ClassifierMixin, SeriesEstimator):
 
     def decision_function(self, X: Any) -> Array:
         """Return scores, (n_cases, n_classes), or (n_cases,) for the second of two classes."""
-        scores = self._by_chunk(X, self._scores)
+        scores = self._by_chunk(X, self._decisions)
         return self._beside(X, scores[:, 0] if len(self.classes_) == 2 else scores)
 
     def predict(self, X: Any) -> Array:
         """Return the most probable label of each case."""
-        best = best_class(self._by_chunk(X, self._scores))
+        best = best_class(self._by_chunk(X, self._decisions))
         return self.classes_[best]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -194,7 +250,7 @@ class SeriesClassifier(ClassifierMixin, SeriesEstimator):
 
     def predict_proba(self, X: Any) -> Array:
         """Return calibrated probabilities, (n_cases, n_classes), in the order of `classes_`."""
-        scores = self._by_chunk(X, self._scores)
+        scores = self._by_chunk(X, self._decisions)
         return self._beside(X, probabilities(scores, self.head_.temperature))
 
 
@@ -220,7 +276,7 @@ class ExplainedClassifier(SeriesClassifier):
         series, runtime = self._prepare_on_cpu(X)
         points, scores = [], []
         for _, chunk in series.chunks(runtime, "explaining", 1 << 15):
-            own = by_class(self._scores(chunk, runtime.quiet()))
+            own = by_class(self._decisions(chunk, runtime.quiet()))
             points.append(measure(chunk, own.argmax(axis=1), runtime.quiet()))
             scores.append(own.max(axis=1))
         return np.hstack(points), series.lengths, np.concatenate(scores)

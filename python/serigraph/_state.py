@@ -1,6 +1,6 @@
 """The base of everything that an estimator learns."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, dataclass_transform
 
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-@dataclass_transform(frozen_default=True)
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
 class State:
     """A frozen record of arrays, numbers and other states, which can be pickled and saved.
 
@@ -23,4 +23,4 @@ class State:
         State.kinds[cls.__name__] = cls
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+        return {item.name: getattr(self, item.name) for item in fields(self)}  # type: ignore[arg-type]

@@ -6,20 +6,22 @@ import numpy as np
 
 from serigraph._base import ExplainedClassifier
 from serigraph._labels import Labels
+from serigraph._linear.ridge import fit_ridge
+from serigraph._linear.scalers import Evened, Scaler, Whitened
+from serigraph._linear.sources import LocalSource, Remote
+from serigraph._linear.tuning import RidgeGrid
 from serigraph._options import make_rng
 from serigraph._runtime import Runtime
 from serigraph._series import Series
 from serigraph._state import Array
+from serigraph.features.channels import choose_channels
 from serigraph.features.fused import FusedFeatures
-from serigraph.heads.metrics import Evened, Metric, Whitened
-from serigraph.heads.ridge import RidgeGrid, RidgeHead
-from serigraph.heads.sweeps import Remote
+from serigraph.heads.ridge import RidgeHead
 
 _GRID = RidgeGrid(
     penalties=tuple(np.logspace(-4, 1, 11).tolist()),
     block_weights=((1.0,), (0.0, 0.1, 0.3, 1.0), (0.0, 0.03, 0.1, 0.3, 1.0)),
-    metrics=(Evened, Metric, Whitened),
-    mixes_classes=True,
+    scalers=(Evened, Scaler, Whitened),
 )
 
 
@@ -42,6 +44,8 @@ class SerigraphClassifier(ExplainedClassifier):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+    channel_importances_ : ndarray of shape (n_channels,)
+        Each channel's share of the evidence about the classes. One that is not used has 0.
     head_ : RidgeHead
         Has the chosen `penalty`, `block_weights` and `temperature`.
 
@@ -54,6 +58,7 @@ class SerigraphClassifier(ExplainedClassifier):
     True
     """
 
+    channel_importances_: Array
     features_: FusedFeatures
     head_: RidgeHead
 
@@ -76,10 +81,15 @@ class SerigraphClassifier(ExplainedClassifier):
         self, series: Series, labels: Labels, runtime: Runtime, remote: Remote | None = None
     ) -> dict[str, Any]:
         rng = make_rng(self.random_state)
-        features = FusedFeatures.fit(series, self.preset, self.n_views, rng, runtime)
-        sweeper = remote(features) if remote else None
-        head = RidgeHead.fit(features, series, labels, _GRID, rng, runtime, sweeper)
-        return {"features_": features, "head_": head}
+        channels = choose_channels(series, labels, rng.spawn(1)[0], runtime)
+        features = FusedFeatures.fit(series, self.preset, self.n_views, rng, runtime, channels.kept)
+        source = remote(features) if remote else LocalSource(features, series, labels, runtime)
+        fit = fit_ridge(source, _GRID, rng, runtime)
+        return {
+            "channel_importances_": channels.importances,
+            "features_": features,
+            "head_": RidgeHead.of(fit, source.targets, corrects=True, runtime=runtime),
+        }
 
     def _scores(self, series: Series, runtime: Runtime) -> Array:
         return self.features_.dot(series, self.head_.weights, runtime) + self.head_.intercepts

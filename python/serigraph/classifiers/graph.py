@@ -8,6 +8,7 @@ import numpy as np
 
 from serigraph._base import SeriesClassifier
 from serigraph._labels import Labels
+from serigraph._linear.holdout import Fold
 from serigraph._options import make_rng
 from serigraph._runtime import Runtime, announce_matrix
 from serigraph._series import Series
@@ -15,6 +16,7 @@ from serigraph._state import Array
 from serigraph.features.sfa import Sfa, SfaOptions
 from serigraph.features.wl import WlKernel
 from serigraph.graphs.words import word_graphs
+from serigraph.heads.calibration import calibration_folds
 from serigraph.heads.svc import SvcHead
 
 _KERNEL_VALUES = 1 << 22  # held at once during prediction
@@ -82,10 +84,13 @@ class ScaleBossGraphClassifier(SeriesClassifier):
     ) -> None:
         self._store(locals())
 
+    def _fit(self, series: Series, *arguments: Any, **metadata: Any) -> dict[str, Any]:
+        announce_matrix(len(series), len(series), "ScaleBossClassifier needs no such matrix")
+        return super()._fit(series, *arguments, **metadata)
+
     def _fit_labels(self, series: Series, labels: Labels, runtime: Runtime) -> dict[str, Any]:
         options, rng = SfaOptions.of(self), make_rng(self.random_state)
         options.check_words_fit(n_channels=series.n_channels)
-        announce_matrix(len(series), len(series), "ScaleBossClassifier needs no such matrix")
         sfa = Sfa.fit(series, labels, options, rng, runtime, shrink=True)
         graphs = word_graphs(sfa, series, self.kind, runtime)
         if self.kernel is None:
@@ -98,8 +103,12 @@ class ScaleBossGraphClassifier(SeriesClassifier):
         kernel = kernel.select(head.support) if self.kernel is None else kernel
         return {"sfa_": sfa, "kernel_": kernel, "head_": head}
 
-    def _n_calibration_refits(self, n_cases: int) -> int:
-        return 5 * SfaOptions.of(self).needs_labels
+    def _refit_folds(self, labels: Labels, rng: np.random.Generator) -> list[Fold]:
+        return (
+            calibration_folds(labels, rng, max_cases=1000)
+            if SfaOptions.of(self).needs_labels
+            else []
+        )
 
     def _scores(self, series: Series, runtime: Runtime) -> Array:
         size = max(16, _KERNEL_VALUES // (len(self.head_.support) + len(self.classes_) ** 2))

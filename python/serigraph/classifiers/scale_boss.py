@@ -10,18 +10,21 @@ from scipy.sparse import csr_matrix
 
 from serigraph._base import ExplainedClassifier
 from serigraph._labels import Labels
+from serigraph._linear.holdout import Fold
+from serigraph._linear.ridge import fit_ridge
+from serigraph._linear.sources import LocalSource, Remote
+from serigraph._linear.tuning import RidgeGrid
 from serigraph._options import make_rng
 from serigraph._runtime import Runtime
 from serigraph._series import Series
 from serigraph._state import Array
 from serigraph.features.bag import Bag, BagOptions
 from serigraph.features.bag_terms import explain_bag
-from serigraph.heads.calibration import by_class
+from serigraph.heads.calibration import by_class, calibration_folds
 from serigraph.heads.centres import CentreHead, class_vectors, kmeans_centres
 from serigraph.heads.forest import ForestHead
-from serigraph.heads.ridge import RidgeGrid, RidgeHead
+from serigraph.heads.ridge import RidgeHead
 from serigraph.heads.supplied import SuppliedHead
-from serigraph.heads.sweeps import Remote
 
 _GRID = RidgeGrid(penalties=tuple(np.logspace(-1, 5, 10).tolist()))
 # With more terms than cases, the best penalty for a sample is too small for the whole.
@@ -38,7 +41,7 @@ class ScaleBossClassifier(ExplainedClassifier):
     Parameters
     ----------
     classifier : {"ridge", "forest", "vs", "kmeans"} or a scikit-learn classifier
-        Ridge with its penalty by leave-one-out; a random forest; BOSS-VS's cosine to one tf-idf
+        Ridge with its penalty by held-out error; a random forest; BOSS-VS's cosine to one tf-idf
         vector a class; MB-K-BOSS-VS's best cosine to k-means centres; or a clone of your own.
     n_centres : int
         Centres a class, for "kmeans".
@@ -100,15 +103,19 @@ class ScaleBossClassifier(ExplainedClassifier):
         if self.classifier != "ridge":
             return {"bag_": bag, "head_": self._fit_head(bag, series, labels, rng, runtime)}
         grid = _WIDE_GRID if len(bag.vocabulary) > len(series) else _GRID
-        head = RidgeHead.fit(
-            bag, series, labels, grid, rng, runtime, remote(bag) if remote else None
-        )
+        source = remote(bag) if remote else LocalSource(bag, series, labels, runtime)
+        fit = fit_ridge(source, grid, rng, runtime)
+        head = RidgeHead.of(fit, source.targets, corrects=False, runtime=runtime)
         return {"bag_": bag, "head_": head}
 
-    def _n_calibration_refits(self, n_cases: int) -> int:
-        return (
-            0 if hasattr(self.classifier, "predict_proba") else 5 * BagOptions.of(self).needs_labels
-        )
+    def _merges_copies(self) -> bool:
+        # A small class's cases are its centres, and the user's classifier may not take weights.
+        return self.classifier in ("ridge", "forest", "vs")
+
+    def _refit_folds(self, labels: Labels, rng: np.random.Generator) -> list[Fold]:
+        if hasattr(self.classifier, "predict_proba") or not BagOptions.of(self).needs_labels:
+            return []
+        return calibration_folds(labels, rng, max_cases=1000)
 
     def _fit_head(
         self, bag: Bag, series: Series, labels: Labels, rng: np.random.Generator, runtime: Runtime
@@ -116,7 +123,7 @@ class ScaleBossClassifier(ExplainedClassifier):
         X, seed = bag.transform(series, runtime), int(rng.integers(2**31))
         match self.classifier:
             case "forest":
-                return ForestHead.fit(X, labels, seed, runtime)
+                return ForestHead.fit(X, labels, seed, rng, runtime)
             case "vs":
                 return CentreHead.fit(X, labels, class_vectors, rng, runtime)
             case "kmeans":

@@ -60,7 +60,8 @@ def evaluate(
 ) -> None:
     """Fit on TRAIN and score on TEST or, with one file, cross-validate.
 
-    With --group-column, the cases of a group, such as one person's, stay in one fold.
+    With --group-column, the cases of a group, such as one person's, stay in one fold. Without
+    it, copies of a case and windows that overlap do.
     """
     if test and cv:
         raise click.UsageError("--cv splits one file; leave out TEST or --cv")
@@ -106,10 +107,32 @@ class _Folds:
         splitter = kind(n_folds, shuffle=True, random_state=seed)
         with warnings.catch_warnings(action="ignore"):  # a small class may miss some folds
             folds = list(splitter.split(data.y, data.y, data.groups if is_grouped else None))
+        if not is_grouped and not (related := _related_cases(data)).is_alone.all():
+            click.echo(
+                f"serigraph: {np.sum(~related.is_alone)} cases repeat or overlap others, and "
+                "share a fold with them",
+                err=True,
+            )
+            folds = related.partition(np.random.default_rng(seed), n_folds)
         self._data, self._folds = data, [fold for fold in folds if len(fold[1])]
 
     def __iter__(self) -> Any:
         return ((self._data[train], self._data[test]) for train, test in self._folds)
+
+
+def _related_cases(data: Any) -> Any:
+    """Find the groups that a fit would hold out together, if it were given none."""
+    import numpy as np
+
+    from serigraph._fingerprints import Fingerprinter
+    from serigraph._grouping import find_groups
+    from serigraph._input import InputSpec
+    from serigraph._runtime import Runtime
+
+    runtime = Runtime()
+    _, series = InputSpec.fit(data.X, "channels_first", runtime)
+    fingerprints = Fingerprinter.fit(series, runtime).of(series, runtime)
+    return find_groups(fingerprints, np.unique(data.y, return_inverse=True)[1])
 
 
 def _score(model: Any, splits: Any, sources: tuple[str, str], client: Any) -> dict[str, Any]:

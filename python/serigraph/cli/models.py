@@ -45,8 +45,11 @@ def _set_running(model: Any, device: str | None, any_length: bool, jobs: int) ->
 
 
 def for_split(reading: Any, split: str) -> Any:
-    """Say which half of a .npz file with both is meant, unless the user has."""
-    return replace(reading, split=reading.split or split)
+    """Say which half of a .npz file with both is meant, unless the user has.
+
+    Only training cases have weights.
+    """
+    return replace(reading, split=reading.split or split, skips_weights=split != "train")
 
 
 def read_labelled(path: str, reading: Any, split: str) -> Any:
@@ -61,11 +64,12 @@ def read_labelled(path: str, reading: Any, split: str) -> Any:
 
 
 def fit_model(model: Any, data: Any, source: str, client: Any) -> None:
+    metadata = {"sample_weight": data.weights, "groups": data.groups}
     with about(source):
         if client is None:
-            model.fit(data.named, data.y)
+            model.fit(data.named, data.y, **metadata)
         else:
-            sg.distributed.fit(model, data.named, data.y)
+            sg.distributed.fit(model, data.named, data.y, **metadata)
 
 
 @contextmanager

@@ -81,6 +81,7 @@ _READING: dict[str, tuple[str, str, dict[str, Any]]] = {
     "time_column": ("--time-column", "The times, in a long table.", _COLUMN),
     "channel_column": ("--channel-column", "The channel of a row, in a long table.", _COLUMN),
     "group_column": ("--group-column", "The group of a case, such as a person.", _COLUMN),
+    "weight_column": ("--weight-column", "How much a case counts in training.", _COLUMN),
     "value_columns": ("--value-column", "Read only these as samples; may be repeated.", _COLUMNS),
     "ignore_columns": ("--ignore-column", "Leave it out; may be repeated.", _COLUMNS),
     "table": ("--table", "A row is a case, or a time point.", {"metavar": "wide|long"}),

@@ -189,7 +189,7 @@ class Gpu(Transfers):
             values=signals,
             starts=torch.arange(len(series), device=self.device) * signals[0].numel(),
             lengths=series.lengths // 2 + 1,
-            channel_stride=series.max_length,
+            channel_starts=torch.arange(n_channels, device=self.device) * series.max_length,
             centres=torch.zeros_like(series.centres),
             gains=torch.ones_like(series.gains),
             host_lengths=lengths // 2 + 1,

@@ -33,7 +33,7 @@ class GpuSeries:
     values: Tensor
     starts: Tensor
     lengths: Tensor
-    channel_stride: int
+    channel_starts: Tensor
     centres: Tensor
     gains: Tensor
     host_lengths: Array
@@ -101,17 +101,18 @@ class Transfers:
         if not isinstance(values, Tensor):
             series = series.compact()
             values = self.upload(series.values, n_threads)
-        # The four small arrays have 8-byte items, and travel as one.
-        parts = series.starts, series.lengths, series.centres, series.gains
+        # The small arrays have 8-byte items, and travel as one.
+        parts = series.starts, series.lengths, series.channel_starts, series.centres, series.gains
         sizes = [len(part) for part in parts]
         staged = self.staging([sum(sizes)], torch.int64)
         np.concatenate([part.view(np.int64) for part in parts], out=staged.numpy())
-        starts, lengths, centres, gains = staged.to(self.device, non_blocking=True).split(sizes)
+        on_gpu = staged.to(self.device, non_blocking=True)
+        starts, lengths, channel_starts, centres, gains = on_gpu.split(sizes)
         return GpuSeries(
             values=values,
             starts=starts,
             lengths=lengths,
-            channel_stride=series.channel_stride,
+            channel_starts=channel_starts,
             centres=centres.view(torch.float64),
             gains=gains.view(torch.float64),
             host_lengths=series.lengths,

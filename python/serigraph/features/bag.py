@@ -93,7 +93,7 @@ class Bag(State):
         case_weights: Array,
         runtime: Runtime,
     ) -> tuple[list[Array], Array]:
-        """See `heads.sweeps.Features`. SciPy multiplies on one core, so threads take parts."""
+        """See `_linear.sources.Features`. SciPy multiplies on one core, so threads take parts."""
         by_term = np.ascontiguousarray(weights[0].T)
         alone = replace(runtime, n_threads=1)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from serigraph import _core
+from serigraph._linear.sources import sweep_blocks
 from serigraph._runtime import Runtime
 from serigraph._series import Scaling, Series
 from serigraph._state import Array, State
@@ -15,7 +16,6 @@ from serigraph.features.ink import InkGrid
 from serigraph.features.views import Views
 from serigraph.heads.calibration import by_class
 from serigraph.heads.ridge import RidgeHead
-from serigraph.heads.sweeps import sweep_blocks
 
 # Views, and the most slices.
 _PRESETS = {"fast": (256, 256), "accurate": (768, 512)}
@@ -29,6 +29,7 @@ class FusedFeatures(State):
     views: Views
     ink: InkGrid
     curve: Curve | None = None  # format 1 has none
+    channels: Array | None = None  # the only ones that are used, or None for all
 
     @classmethod
     def fit(
@@ -38,15 +39,17 @@ class FusedFeatures(State):
         n_views: int | None,
         rng: np.random.Generator,
         runtime: Runtime,
+        channels: Array | None = None,
     ) -> "FusedFeatures":
         n_views, n_slices = n_views or _PRESETS[preset][0], _PRESETS[preset][1]
+        series = series if channels is None else series.channels(channels)
+        series = series[series.ordinary(runtime)]
         scaling = Scaling.fit(series, runtime)
         series = scaling.apply(series)
         views = Views.fit(series, n_views, rng, runtime)
         ink = InkGrid.fit(series, n_views * _INK_VARIANCE_PER_VIEW, rng, runtime)
-        return cls(
-            scaling, views, ink, Curve.fit(series, n_slices, n_views * _CURVE_VARIANCE_PER_VIEW)
-        )
+        curve = Curve.fit(series, n_slices, n_views * _CURVE_VARIANCE_PER_VIEW)
+        return cls(scaling=scaling, views=views, ink=ink, curve=curve, channels=channels)
 
     @property
     def blocks(self) -> tuple[Views | InkGrid | Curve, ...]:
@@ -56,17 +59,22 @@ class FusedFeatures(State):
     def widths(self) -> list[int]:
         return [block.n_features for block in self.blocks]
 
+    def _scaled(self, series: Series) -> Series:
+        return self.scaling.apply(
+            series if self.channels is None else series.channels(self.channels)
+        )
+
     def write(self, series: Series, out: Array, runtime: Runtime) -> Array:
         """Fill one array, or one tensor on the GPU, with the blocks side by side."""
         if runtime.gpu:
-            return runtime.gpu.features(self, self.scaling.apply(series), out, runtime)
+            return runtime.gpu.features(self, self._scaled(series), out, runtime)
         self._write_blocks(
             series, [out[:, a:b] for a, b in pairwise([0, *accumulate(self.widths)])], runtime
         )
         return out
 
     def _write_blocks(self, series: Series, outs: list[Array], runtime: Runtime) -> list[Array]:
-        for cases, chunk in self.scaling.apply(series).chunks(runtime, "features"):
+        for cases, chunk in self._scaled(series).chunks(runtime, "features"):
             for block, out in zip(self.blocks, outs, strict=True):
                 block.rows(chunk, runtime).write(out[cases], runtime.n_threads)
         return outs
@@ -82,7 +90,7 @@ class FusedFeatures(State):
 
     def dot(self, series: Series, weights: tuple[Array, ...], runtime: Runtime) -> Array:
         """Multiply the features by a matrix for each block, without ever storing them."""
-        series = self.scaling.apply(series)
+        series = self._scaled(series)
         if runtime.gpu:
             return runtime.gpu.dot(self, series, weights, runtime)
         scores = np.zeros((len(series), len(weights[0])))
@@ -99,10 +107,10 @@ class FusedFeatures(State):
         case_weights: Array,
         runtime: Runtime,
     ) -> tuple[list[Array], Array]:
-        """See `heads.sweeps.Features`."""
+        """See `_linear.sources.Features`."""
         if runtime.gpu:
             return sweep_blocks(self, series, weights, offsets, case_weights, runtime)
-        series = self.scaling.apply(series)
+        series = self._scaled(series)
         used = [number for number, matrix in enumerate(weights) if matrix.size]
         sources = [self.blocks[number].rows(series, runtime) for number in used]
         found, errors = _core.sweep_rows(
@@ -113,8 +121,9 @@ class FusedFeatures(State):
     def explain(self, series: Series, head: RidgeHead, codes: Array, runtime: Runtime) -> Array:
         """Return what each point adds to the score of its case's class, (n_channels, n_points)."""
         points = np.zeros((series.n_channels, series.lengths.sum()))
+        used = slice(None) if self.channels is None else self.channels
         for number, rows in enumerate(self.rows(series, runtime)):
             if head.weights[number].size:
                 terms = (rows - head.shift(number)) * by_class(head.weights[number].T).T[codes]
-                points += self.blocks[number].spread(self.scaling.apply(series), terms, runtime)
+                points[used] += self.blocks[number].spread(self._scaled(series), terms, runtime)
         return points

@@ -23,10 +23,15 @@ class InkGrid(State):
 
     @classmethod
     def fit(
-        cls, series: Series, variance: float, rng: np.random.Generator, runtime: Runtime
+        cls,
+        series: Series,
+        variance: float,
+        rng: np.random.Generator,
+        runtime: Runtime,
+        max_depth: int | None = None,
     ) -> "InkGrid":
         """Fit the bands, and scale the cells so that their variances add up to `variance`."""
-        depth = 5 if series.n_channels == 1 else 3
+        depth = max_depth or (5 if series.n_channels == 1 else 3)
         per_interval = series.n_channels * len(_SIGNALS) * _core.INK_BANDS
         while depth and (
             2**depth > series.lengths.max() or per_interval * len(_intervals(depth)) > _MAX_FEATURES

@@ -127,6 +127,9 @@ class Sfa(State):
         shrink: bool = False,
     ) -> "Sfa":
         views = options.views(series.lengths, shrink)
+        ordinary = series.ordinary(runtime)
+        if series.lengths[ordinary].max() == series.lengths.max():  # so every view has a window
+            series, labels = series[ordinary], labels and labels[ordinary]
         moments = Scaling.fit(series, runtime)
         # Powers of two leave whole-numbered data exact, so sums that tie still tie.
         gains = 2 ** np.round(np.log2(moments.gains))

@@ -33,8 +33,14 @@ class Views(State):
 
     @classmethod
     def fit(
-        cls, series: Series, n_views: int, rng: np.random.Generator, runtime: Runtime
+        cls,
+        series: Series,
+        n_views: int,
+        rng: np.random.Generator,
+        runtime: Runtime,
+        own_channels: bool = False,
     ) -> "Views":
+        """Draw the views. With `own_channels`, each channel in turn has `n_views` to itself."""
         length = int(np.quantile(series.lengths, 0.9))
         longest = min(max(length, _MIN_WINDOW), _MAX_WINDOW)
         windows = rng.integers(_MIN_WINDOW, longest + 1, n_views)
@@ -48,6 +54,11 @@ class Views(State):
         # A view may draw from the first few of a random order of the channels.
         most = min(series.n_channels, _MAX_CHANNELS)
         candidates = rng.random((n_views, series.n_channels)).argsort(axis=1)[:, :most]
+        if own_channels:
+            shapes = np.tile(shapes, series.n_channels)
+            candidates = np.arange(series.n_channels).repeat(n_views)[:, None]
+            windows, is_signed = shapes[0], np.tile(is_signed, series.n_channels)
+            most, n_views = 1, len(candidates)
         n_candidates = rng.integers(1, most + 1, n_views)
 
         sample = series.sample(rng, n_cases=_N_PROBES, n_values=1 << 20)
@@ -101,11 +112,11 @@ def _probe(
     """Return DFT components of random windows: (view, channel, component, window)."""
     places = rng.random((_N_PROBES, len(channels)))
     samples = _core.probe_views(series, shapes, channels, places, _MAX_WINDOW, runtime.n_threads)
-    samples = samples.transpose(1, 2, 3, 0)
     # As in the kernel, sums are relative to the first sample, so flat windows give exact zeros.
-    first, windows = samples[:, :, :1], shapes[0]
-    values = dft_matrices()[windows, None] @ np.subtract(samples, first, order="C")
-    values[:, :, :1] += first * windows[:, None, None, None].astype(np.float32)
+    first, windows = samples[..., 0].copy(), shapes[0]
+    samples -= first[..., None]
+    values = dft_matrices()[windows, None] @ samples.transpose(1, 2, 3, 0)
+    values[:, :, 0] += first.transpose(1, 2, 0) * windows[:, None, None].astype(np.float32)
     return values
 
 

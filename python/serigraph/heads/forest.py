@@ -1,6 +1,5 @@
 """A random forest: grown by scikit-learn, and kept as plain arrays."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,24 @@ from scipy.sparse import csr_matrix
 from serigraph import _core
 from serigraph._labels import Labels
 from serigraph._runtime import Runtime
-from serigraph._state import Array, State
-from serigraph.heads.calibration import fit_temperature, fold_two_classes
+from serigraph._state import Array
+from serigraph.heads.calibration import (
+    Head,
+    HeldOut,
+    calibrate,
+    calibrate_by_refits,
+    calibration_folds,
+    fold_two_classes,
+)
 
 _N_TREES = 100
 _MIN_THREADED_CASES = 300
+_MIN_VOTERS = 10  # trees that have not seen a case
+_MIN_OUT_OF_BAG_SHARE = 0.8  # of each class
 _MAX_DENSE_VALUES = 1 << 27  # scikit-learn grows trees faster on dense input
 
 
-class ForestHead(State):
+class ForestHead(Head):
     """Splits and leaves are numbered across all trees, and -1 - n stands for leaf n."""
 
     roots: Array
@@ -28,7 +36,30 @@ class ForestHead(State):
     temperature: float
 
     @classmethod
-    def fit(cls, X: csr_matrix, labels: Labels, seed: int, runtime: Runtime) -> "ForestHead":
+    def fit(
+        cls, X: csr_matrix, labels: Labels, seed: int, rng: np.random.Generator, runtime: Runtime
+    ) -> "ForestHead":
+        head, out_of_bag = cls._grow(X, labels, seed, runtime)
+        # A tree that has not seen a case may have seen its group, and most trees see a heavy case.
+        is_fair = labels.holdout.is_alone & (out_of_bag.sum(axis=1) >= _MIN_VOTERS)
+        if (
+            np.bincount(labels.codes, is_fair) >= _MIN_OUT_OF_BAG_SHARE * np.bincount(labels.codes)
+        ).all():
+            cases = np.flatnonzero(is_fair)
+            scores = _log_odds(head.shares(X, runtime, out_of_bag))[cases]
+            return head.calibrated(calibrate(HeldOut.of(scores, labels, cases), labels, 1.0))
+
+        def trial(train: Array, test: Array) -> Array:
+            return cls._grow(X[train], labels[train], seed, runtime)[0].scores(X[test], runtime)
+
+        folds = calibration_folds(labels, rng, max_cases=1000, n_folds=3)
+        return head.calibrated(calibrate_by_refits(trial, labels, folds, 1.0))
+
+    @classmethod
+    def _grow(
+        cls, X: csr_matrix, labels: Labels, seed: int, runtime: Runtime
+    ) -> tuple["ForestHead", Array]:
+        """Also return which trees have not seen each case, (n_cases, n_trees)."""
         from sklearn.ensemble import RandomForestClassifier
 
         # Small trees are mostly Python, for which threads only compete.
@@ -36,13 +67,10 @@ class ForestHead(State):
         forest = RandomForestClassifier(_N_TREES, n_jobs=n_jobs, random_state=seed)
         data = X.toarray(order="F") if X.shape[0] * X.shape[1] <= _MAX_DENSE_VALUES else X
         forest.fit(data, labels.codes, labels.weights if np.ptp(labels.weights) else None)
-        head = cls.from_trees([tree.tree_ for tree in forest.estimators_])
-
         out_of_bag = np.ones((len(labels), _N_TREES), bool)
         for tree, cases in enumerate(forest.estimators_samples_):
             out_of_bag[cases, tree] = False
-        held_out = _log_odds(head.shares(X, runtime, out_of_bag))
-        return replace(head, temperature=fit_temperature(held_out, labels, 1.0))
+        return cls.from_trees([tree.tree_ for tree in forest.estimators_]), out_of_bag
 
     @classmethod
     def from_trees(cls, trees: list[Any]) -> "ForestHead":

@@ -1,7 +1,7 @@
 """A scikit-learn classifier that the user supplies, as a head."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -13,7 +13,10 @@ from serigraph._labels import Labels
 from serigraph._runtime import Runtime
 from serigraph._state import Array
 from serigraph.heads.calibration import (
-    cross_validated_temperature,
+    Calibration,
+    HeldOut,
+    calibration_folds,
+    fit_temperature,
     fold_two_classes,
     probabilities,
 )
@@ -27,6 +30,7 @@ class SuppliedHead:
 
     model: Any
     temperature: float
+    offsets: ClassVar[None] = None
 
     @classmethod
     def fit(
@@ -35,8 +39,8 @@ class SuppliedHead:
         is_weighted = np.ptp(labels.weights) > 0
         if is_weighted and not has_fit_parameter(model, "sample_weight"):
             raise ValueError(
-                f"class_weight needs a classifier whose fit takes sample_weight, which "
-                f"{type(model).__name__} does not; weigh the classes in that classifier instead"
+                f"class_weight and sample_weight need a classifier whose fit takes sample_weight, "
+                f"which {type(model).__name__} does not; leave them out, or use another classifier"
             )
         seed = int(rng.integers(2**31))
         settings: dict[str, Any] = {}
@@ -55,13 +59,16 @@ class SuppliedHead:
         head = uncalibrated(slice(None))
         if hasattr(head.model, "predict_proba"):
             return head
-        temperature = cross_validated_temperature(
-            lambda train, test: uncalibrated(train).scores(X[test], Runtime()),
-            labels,
-            _DEFAULT_TEMPERATURE,
-            rng,
-        )
-        return replace(head, temperature=temperature)
+
+        def trial(train: Array, test: Array) -> Array:
+            return uncalibrated(train).scores(X[test], Runtime())
+
+        held_out = HeldOut.in_folds(trial, labels, calibration_folds(labels, rng))
+        return replace(head, temperature=fit_temperature(held_out, _DEFAULT_TEMPERATURE))
+
+    def calibrated(self, calibration: Calibration) -> "SuppliedHead":
+        """Take the temperature alone, as offsets would change the classifier's answers."""
+        return replace(self, temperature=calibration.temperature)
 
     def predict(self, X: csr_matrix) -> Array:
         return self.model.predict(self._input(X))

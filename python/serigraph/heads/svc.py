@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,19 +10,20 @@ from sklearn import config_context
 
 from serigraph._labels import Labels
 from serigraph._runtime import Runtime
-from serigraph._state import Array, State
+from serigraph._state import Array
 from serigraph.heads.calibration import (
-    best_class,
-    cross_validated_temperature,
-    fit_temperature,
-    held_out,
+    Head,
+    HeldOut,
+    calibrate,
+    calibrate_by_refits,
+    calibration_folds,
 )
 
 _DEFAULT_TEMPERATURE = 0.4
 _MIN_THREADED_CASES = 150  # smaller fits are mostly Python, for which threads only compete
 
 
-class SvcHead(State):
+class SvcHead(Head):
     """One classifier for each pair of classes, in libsvm's layout."""
 
     support: Array  # the training cases that are support vectors, class by class
@@ -51,23 +51,19 @@ class SvcHead(State):
         # libsvm runs on one core, without the GIL, so its fits run side by side.
         n_threads = runtime.n_threads if len(labels) >= _MIN_THREADED_CASES else 1
         with ThreadPoolExecutor(n_threads) as pool:
-            if len(choices) == 1:
-                head = pool.submit(cls._solve, kernel, labels, choices[0])
-                arguments = partial(trial, choices[0]), labels, _DEFAULT_TEMPERATURE, rng
-                temperature = pool.submit(cross_validated_temperature, *arguments).result()
-                return replace(head.result(), temperature=temperature)
-            folds = labels.folds(rng)
+            folds = labels.holdout.folds(rng) if len(choices) > 1 else []
             if not folds:
-                return replace(
-                    cls._solve(kernel, labels, choices[0]), temperature=_DEFAULT_TEMPERATURE
-                )
-            runs = pool.map(lambda C: held_out(partial(trial, C), labels, folds), choices)
+                head = pool.submit(cls._solve, kernel, labels, choices[0])
+                arguments = partial(trial, choices[0]), labels, calibration_folds(labels, rng)
+                refits = pool.submit(calibrate_by_refits, *arguments, _DEFAULT_TEMPERATURE)
+                return head.result().calibrated(refits.result())
+            runs = pool.map(lambda C: HeldOut.in_folds(partial(trial, C), labels, folds), choices)
             results = list(runtime.track(runs, len(choices), "choosing C"))
         best = np.argmax(
-            [tested.weights @ (best_class(s) == tested.codes) for s, tested in results]
+            [run.weights @ (run.scores.argmax(axis=1) == run.codes) for run in results]
         )
-        temperature = fit_temperature(*results[best], _DEFAULT_TEMPERATURE)
-        return replace(cls._solve(kernel, labels, choices[int(best)]), temperature=temperature)
+        calibration = calibrate(results[best], labels, _DEFAULT_TEMPERATURE)
+        return cls._solve(kernel, labels, choices[int(best)]).calibrated(calibration)
 
     @classmethod
     def _solve(cls, kernel: Array, labels: Labels, C: float) -> "SvcHead":

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from serigraph._arrays import as_cases, refuse_transposed
+from serigraph._labels import as_column
 from serigraph._state import Array
 from serigraph.io.cells import parse_label
 from serigraph.io.records import ReadOptions, Records
@@ -29,6 +30,8 @@ def npy_records(
     def mapped() -> Array:
         return _as_series(np.load(path, mmap_mode="c" if whole else "r"), options.layout)
 
+    if options.needs_weights:
+        raise ValueError("a .npy file has no weight_column; save the weights beside X in a .npz")
     X = mapped()
     if whole:
         yield Records(X)
@@ -64,7 +67,12 @@ def npz_records(path: str | os.PathLike[str], options: ReadOptions) -> Iterator[
             names = tuple(
                 as_texts(file[keys["channel_names"]], X.shape[1], "channel_names").tolist()
             )
-    yield Records(X, **texts, channel_names=names)
+        weights = None
+        if options.needs_weights:
+            if (name := options.weight_column) not in file.files:
+                raise ValueError(f"weight_column={name!r} is not one of {', '.join(file.files)}")
+            weights = as_column(file[name], str(name), len(X))
+    yield Records(X, **texts, channel_names=names, weights=weights)
 
 
 def unpacked_size(path: str | os.PathLike[str]) -> int:

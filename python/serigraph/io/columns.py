@@ -1,5 +1,6 @@
 """The columns of a table, while their jobs are being decided."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
@@ -20,6 +21,7 @@ class Roles:
     ids: list[int] = field(default_factory=list)
     label: int | None = None
     group: int | None = None
+    weight: int | None = None
     time: int | None = None
     date: int | None = None  # beside a time of day
     channel: int | None = None
@@ -45,6 +47,11 @@ class Columns:
                 is_none = given in ("none", ("none",))
                 for column in [] if is_none else self._take_each(given, f"{role}_column"):
                     self.assign(role, column)
+        if options.skips_weights:
+            with suppress(ValueError):
+                self._take_each(options.weight_column, "weight_column")
+        elif options.needs_weights:
+            self.assign("weight", *self._take_each(options.weight_column, "weight_column"))
         self.given_values = self._take_each(options.value_columns, "value_columns")
         self.roles.values_were_given = bool(self.given_values)
         while names is None and self.free and not any(self[self.free[-1]].cells):

@@ -13,7 +13,7 @@ from serigraph.io.columns import Roles
 from serigraph.io.overlap import in_threads
 from serigraph.io.records import LineError, Records
 from serigraph.io.times import parse_times, sort_keys
-from serigraph.io.wide import row_texts
+from serigraph.io.wide import row_texts, row_weights
 
 
 class _Points(NamedTuple):
@@ -25,6 +25,7 @@ class _Points(NamedTuple):
     groups: Array
     times: Array
     values: Array
+    weights: Array  # one column, or none
     lines: Array
 
     def take(self, rows: Array) -> "_Points":
@@ -85,7 +86,10 @@ class LongTable:
     def _points(self, blocks: Iterator[Any]) -> Iterator[_Points]:
         for rows, texts, times, values in in_threads(self._parse, blocks):
             cases, channels, labels, groups = self._keys(rows, texts)
-            yield _Points(cases, channels, labels, groups, times, values, rows.lines)
+            weights = np.zeros((len(rows), 0))
+            if self._roles.weight is not None:
+                weights = row_weights(rows, self._roles.weight)[:, None]
+            yield _Points(cases, channels, labels, groups, times, values, weights, rows.lines)
 
     def _parse(self, rows: Any) -> tuple[Any, tuple[Any, ...], Array, Array]:
         values = rows.numbers([column for (column,) in self._roles.values])
@@ -131,7 +135,8 @@ class LongTable:
                 ("group", self._roles.group, points.groups),
             ]
         )
-        return Records(X, y, names if self._roles.ids else None, groups, channel_names)
+        weights = None if self._roles.weight is None else _case_weights(points, cases)
+        return Records(X, y, names if self._roles.ids else None, groups, channel_names, weights)
 
     def _refuse_codes(self, values: Array, cases: Array) -> None:
         """A column with one whole number for each case is a label or an id, and not a channel."""
@@ -184,6 +189,16 @@ class LongTable:
                 "pass them all as id_column (--id-column)",
             )
         return texts[chosen]
+
+
+def _case_weights(points: _Points, cases: Array) -> Array:
+    """Return the weight that each case's rows share. Rows may leave it empty."""
+    weights = points.weights[:, 0]
+    chosen = np.fmax.reduceat(weights, np.flatnonzero(_changes(cases)))
+    if (is_bad := np.isnan(chosen[cases]) | (weights < chosen[cases])).any():
+        message = "this case must have one weight, in one of its rows or the same in all"
+        raise LineError(points.lines[is_bad.argmax()], message)
+    return chosen
 
 
 def _changes(values: Array) -> Array:

@@ -15,9 +15,9 @@ from serigraph._state import Array
 from serigraph.io.atomic import replacing
 from serigraph.io.tree import decode, encode
 
-FORMAT_VERSION = 2
-# Version 2 only adds classes, and fields that have defaults.
-_READABLE = ("1", "2")
+FORMAT_VERSION = 3
+# Later versions only add classes, and fields that have defaults.
+_READABLE = ("1", "2", "3")
 
 
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:

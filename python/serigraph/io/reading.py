@@ -35,7 +35,7 @@ _BINARY = {".npy": "npy", ".npz": "npz", ".parquet": "parquet", ".pq": "parquet"
 _UNSUPPORTED = (".xlsx", ".xls", ".ods", ".gz", ".zip", ".bz2", ".xz", ".mat", ".h5", ".pkl")
 _FOR_TABLES = (
     *("label_column", "id_column", "time_column", "channel_column"),
-    *("value_columns", "ignore_columns"),
+    *("weight_column", "value_columns", "ignore_columns"),
 )
 # What NumPy, zipfile and Arrow raise for a damaged file, and Python for an unknown encoding.
 _DAMAGE = (
@@ -50,12 +50,15 @@ def read(path: PathLike, *, return_metadata: bool = False, **options: Any) -> tu
     X is (n_cases, n_channels, n_timepoints), or a list of (n_channels, n_timepoints) arrays if the
     lengths differ. Missing values are NaN. y holds the labels as strings, or is None.
     `return_metadata` adds a dict of `ids`, `groups` and `channel_names`, each None where the file
-    has none. Most files need no option; docs/files.md has the rules.
+    has none, and of `weights` if a `weight_column` is named. Most files need no option;
+    docs/files.md has the rules.
 
     Parameters
     ----------
     label_column, id_column, time_column, channel_column, group_column : str or int
         A name, a position from 0, "first", "last" or "none". `id_column` may be a list.
+    weight_column : str or int
+        The column with each case's weight, or the name of that array in a .npz file.
     value_columns, ignore_columns : list
         The only columns that hold samples, or those to leave out.
     table : {"wide", "long"}
@@ -71,6 +74,8 @@ def read(path: PathLike, *, return_metadata: bool = False, **options: Any) -> tu
     """
     records = read_whole(path, ReadOptions(**options))
     metadata = {name: getattr(records, name) for name in ("ids", "groups", "channel_names")}
+    if records.weights is not None:
+        metadata["weights"] = records.weights
     return (records.series, records.y, metadata)[: 3 if return_metadata else 2]
 
 

@@ -22,6 +22,7 @@ class ReadOptions:
     time_column: Column | None = None
     channel_column: Column | None = None
     group_column: Column | None = None
+    weight_column: Column | None = None
     value_columns: Sequence[Column] | None = None
     ignore_columns: Sequence[Column] | None = None
     table: str | None = None
@@ -32,9 +33,14 @@ class ReadOptions:
     labels: Any = None
     split: str | None = None
     layout: str | None = None
+    skips_weights: bool = False  # the weight_column is then left out, and may be absent
 
     def __post_init__(self) -> None:
         check_options({name: vars(self)[name] for name in _CHECKED})
+
+    @property
+    def needs_weights(self) -> bool:
+        return self.weight_column not in (None, "none") and not self.skips_weights
 
 
 _CHECKED = ("table", "header", "separator", "decimal", "split", "layout")
@@ -57,15 +63,16 @@ class Records:
     ids: Array | None = None
     groups: Array | None = None
     channel_names: Names = None
+    weights: Array | None = None
 
     @classmethod
     def join(cls, parts: Iterable["Records"]) -> "Records":
         """One array grows in place as the parts arrive, so they are never all held beside it."""
         parts = iter(parts)
         first = next(parts)
-        X, texts = first.X, [first._texts()]
+        X, columns = first.X, [first._columns()]
         for part in parts:
-            texts.append(part._texts())
+            columns.append(part._columns())
             is_even = isinstance(X, np.ndarray) and isinstance(part.X, np.ndarray)
             if is_even and (X.shape[1:], X.dtype) == (part.X.shape[1:], part.X.dtype):
                 X = X.copy() if X is first.X else X
@@ -73,17 +80,17 @@ class Records:
                 X[len(X) - len(part) :] = part.X
             else:
                 X = [*X, *part.X]
-        joined: dict[str, Any] = {n: np.concatenate([t[n] for t in texts]) for n in texts[0]}
+        joined: dict[str, Any] = {n: np.concatenate([c[n] for c in columns]) for n in columns[0]}
         return replace(first, X=X, **joined)
 
-    def _texts(self) -> dict[str, Any]:
+    def _columns(self) -> dict[str, Any]:
         return {name: value for name in _PER_CASE if (value := getattr(self, name)) is not None}
 
     def __len__(self) -> int:
         return len(self.X)
 
     def __getitem__(self, cases: slice | Array) -> "Records":
-        columns = {name: texts[cases] for name, texts in self._texts().items()}
+        columns = {name: column[cases] for name, column in self._columns().items()}
         if isinstance(self.X, list) and not isinstance(cases, slice):
             return replace(self, X=[self.X[case] for case in cases], **columns)
         return replace(self, X=self.X[cases], **columns)
@@ -103,7 +110,7 @@ class Records:
         return with_channel_names(X, self.channel_names)
 
 
-_PER_CASE = ("y", "ids", "groups")
+_PER_CASE = ("y", "ids", "groups", "weights")
 
 
 def _without_padding(values: Array) -> Array:

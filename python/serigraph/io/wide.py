@@ -22,7 +22,19 @@ def wide_records(rows: Any, roles: Roles) -> Records:
     y, ids, groups = (
         None if coded is None else coded[0][coded[1]] for coded in row_texts(rows, roles)
     )
-    return Records(X, y, ids, groups, roles.channel_names)
+    weights = None if roles.weight is None else row_weights(rows, roles.weight)
+    if weights is not None and np.isnan(weights).any():
+        raise LineError(rows.lines[np.isnan(weights).argmax()], "the weight is missing")
+    return Records(X, y, ids, groups, roles.channel_names, weights)
+
+
+def row_weights(rows: Any, column: int) -> Array:
+    """Return a column of weights, with NaN for an empty cell."""
+    weights = rows.numbers([column])[:, 0].astype(float)
+    if (is_bad := (weights < 0) | np.isinf(weights)).any():
+        message = f"the weight is {weights[is_bad][0]:g}; it must be finite and not negative"
+        raise LineError(rows.lines[is_bad.argmax()], message)
+    return weights
 
 
 def row_texts(rows: Any, roles: Roles) -> list[tuple[Array, Array] | None]:

@@ -1,4 +1,6 @@
-"""Random distortions of training series, drawn anew for each batch."""
+"""Random crops and distortions of training series, drawn anew for each batch."""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -7,6 +9,20 @@ from serigraph._series import Scaling, Series
 # Deviations at strength 1: as a share of the length, and of a channel's own deviation.
 _TIME_SPREAD = 0.04
 _VALUE_SPREAD = 0.15
+
+
+def longest_trained(series: Series) -> int:
+    """Return the length past which a case would make most of its batch padding."""
+    return int(min(4 * np.quantile(series.lengths, 0.9, method="lower"), 8 * series.lengths.mean()))
+
+
+def crop(series: Series, longest: int, rng: np.random.Generator) -> Series:
+    """Take a random stretch of each case that is too long."""
+    excess = np.maximum(series.lengths - longest, 0)
+    if not excess.any():
+        return series
+    starts = series.starts + rng.integers(excess + 1)
+    return replace(series, starts=starts, lengths=series.lengths - excess)
 
 
 def distort(series: Series, scaling: Scaling, strength: float, rng: np.random.Generator) -> Series:
@@ -22,7 +38,7 @@ def distort(series: Series, scaling: Scaling, strength: float, rng: np.random.Ge
     phase = 2 * times / np.maximum(last, 1) - 1
     moved = np.clip(times + last * (shift + phase * stretch + (1 - phase**2) * bend), 0, last)
     before = moved.astype(np.intp)
-    rows = series.starts[owner] + np.arange(series.n_channels)[:, None] * series.channel_stride
+    rows = series.starts[owner] + series.channel_starts[:, None]
     values = series.values[rows + before].astype(float)
     values += (series.values[rows + np.minimum(before + 1, last)] - values) * (moved - before)
 

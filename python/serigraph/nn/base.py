@@ -1,8 +1,9 @@
 """What the neural classifiers share."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -10,18 +11,20 @@ from torch import Tensor, nn
 
 from serigraph._base import SeriesClassifier
 from serigraph._labels import Labels
+from serigraph._linear.holdout import Fold
 from serigraph._options import make_rng
 from serigraph._runtime import Runtime
 from serigraph._series import Series
 from serigraph._state import Array
-from serigraph.heads.calibration import fit_temperature, fold_two_classes
-from serigraph.nn.augment import distort
+from serigraph.heads.calibration import HeldOut, calibrate, calibration_folds, fold_two_classes
+from serigraph.nn.augment import crop, distort, longest_trained
 from serigraph.nn.network import Network
 from serigraph.nn.session import computing, device_of, seeded
 from serigraph.nn.training import Forward, Trainer, TrainingOptions
 
 _BATCH_VALUES = 1 << 16  # of series or pixels, in a batch that is predicted
-_MIN_REFIT_CASES = 150
+_CALIBRATION_CASES = 100  # that are held out, or all if there are fewer
+_TWIN_STEPS = 200  # instead of `_n_steps`, for a network that only serves to calibrate another
 
 
 class NeuralClassifier(SeriesClassifier):
@@ -36,7 +39,7 @@ class NeuralClassifier(SeriesClassifier):
     history_: dict[str, list[Any]]
 
     # Without max_epochs, training lasts about this many steps, within a range of epochs.
-    _n_steps: ClassVar[int]
+    _n_steps: int
     _epoch_range: ClassVar[tuple[int, int]]
 
     @property
@@ -67,11 +70,13 @@ class NeuralClassifier(SeriesClassifier):
     def _forward(
         self, network: Callable[..., Tensor], encoder: Any, series: Series, trainer: Trainer
     ) -> Forward:
-        runtime = trainer.runtime.quiet()
+        runtime, longest = trainer.runtime.quiet(), longest_trained(series)
 
         def forward(cases: Array, is_training: bool) -> Tensor:
             strength = self.augmentation * is_training
-            batch = distort(series[cases], encoder.scaling, strength, trainer.rng)
+            batch = distort(
+                crop(series[cases], longest, trainer.rng), encoder.scaling, strength, trainer.rng
+            )
             return network(*encoder.inputs(batch, runtime))
 
         return forward
@@ -82,8 +87,12 @@ class NeuralClassifier(SeriesClassifier):
 
     def _fit_labels(self, series: Series, labels: Labels, runtime: Runtime) -> dict[str, Any]:
         rng, device = make_rng(self.random_state), device_of(runtime)
-        train, validation = labels.split(rng, self.validation_fraction * self.early_stopping)
-        encoder, kind, settings = self._design(series[train], labels[train], rng, runtime)
+        train, validation = labels.holdout.split(
+            rng, self.validation_fraction * self.early_stopping
+        )
+        usual = train[series[train].ordinary(runtime)]
+        cropped = crop(series[usual], longest_trained(series), rng)
+        encoder, kind, settings = self._design(cropped, labels[usual], rng, runtime)
         settings["n_classes"] = len(labels.classes)
         with (
             computing(runtime),
@@ -94,14 +103,27 @@ class NeuralClassifier(SeriesClassifier):
             trainer = Trainer(TrainingOptions.of(self), labels, train, validation, rng, runtime)
             module = kind(**settings).to(device, torch.float32)
             self._train(module, encoder, series, trainer)
-        temperature = 1.0
+        head = Network.of(module, settings)
         if trainer.held_out is not None:
-            temperature = fit_temperature(trainer.held_out.cpu().numpy(), labels[validation], 1.0)
-        head = Network.of(module, settings, temperature)
+            held_out = HeldOut.of(trainer.held_out.cpu().numpy(), labels, validation)
+            head = head.calibrated(calibrate(held_out, labels, 1.0))
         return {"encoder_": encoder, "head_": head, "history_": trainer.history}
 
-    def _n_calibration_refits(self, n_cases: int) -> int:
-        return int(not self.early_stopping and n_cases >= _MIN_REFIT_CASES)
+    def _refit_folds(self, labels: Labels, rng: np.random.Generator) -> list[Fold]:
+        # Few cases flatter the epoch that they chose, and so cannot also calibrate it.
+        if self.early_stopping and len(labels) * self.validation_fraction >= _CALIBRATION_CASES:
+            return []
+        n_folds = 5 if len(labels) >= 5 * _CALIBRATION_CASES else 3
+        n_refits = math.ceil(_CALIBRATION_CASES * n_folds / len(labels))
+        return calibration_folds(labels, rng, 1000, n_folds, n_refits)
+
+    def _merges_copies(self) -> bool:
+        return False  # which would shorten every epoch
+
+    def _twin(self) -> Self:
+        twin = copy.copy(self)
+        twin._n_steps = _TWIN_STEPS
+        return twin
 
     @staticmethod
     def _batches(series: Series, encoder: Any, runtime: Runtime) -> Iterator[tuple[Array, Series]]:

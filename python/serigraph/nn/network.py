@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import nn
 
-from serigraph._state import Array, State
+from serigraph._state import Array
+from serigraph.heads.calibration import Head
 from serigraph.nn.modules.fusion import TSCFF
 from serigraph.nn.modules.graph import GCN
 from serigraph.nn.modules.image import CNNA
@@ -17,7 +18,7 @@ from serigraph.nn.session import seeded
 _KINDS = {kind.__name__: kind for kind in (CNNA, GCN, LSTMA, TSCFF, WordSequenceNet)}
 
 
-class Network(State):
+class Network(Head):
     kind: str  # the name of a module's class
     settings: dict[str, Any]  # for its constructor
     names: tuple[str, ...]  # with the arrays, its state_dict
@@ -25,17 +26,18 @@ class Network(State):
     temperature: float
 
     @classmethod
-    def of(cls, module: nn.Module, settings: dict[str, Any], temperature: float) -> "Network":
+    def of(cls, module: nn.Module, settings: dict[str, Any]) -> "Network":
         state = module.state_dict()
         arrays = tuple(tensor.cpu().numpy().copy() for tensor in state.values())
-        return cls(type(module).__name__, settings, tuple(state), arrays, temperature)
+        return cls(type(module).__name__, settings, tuple(state), arrays, temperature=1.0)
 
     def build(self) -> nn.Module:
         """Return a new module on the CPU, ready to predict."""
-        with seeded(0, torch.device("cpu")):
+        # Tensors made in the caller's inference mode could never take part in a gradient.
+        with seeded(0, torch.device("cpu")), torch.inference_mode(False):
             module = _KINDS[self.kind](**self.settings).float()
-        tensors = map(torch.tensor, self.arrays)
-        module.load_state_dict(dict(zip(self.names, tensors, strict=True)))
+            tensors = map(torch.tensor, self.arrays)
+            module.load_state_dict(dict(zip(self.names, tensors, strict=True)))
         return module.eval()
 
     def on(self, device: torch.device) -> nn.Module:

@@ -55,9 +55,7 @@ class Trainer:
     held_out: Tensor | None = None  # the validation logits of the last stage's best epoch
 
     def __post_init__(self) -> None:
-        device = device_of(self.runtime)
-        self._codes = torch.tensor(self.labels.codes, device=device)
-        self._weights = torch.tensor(self.labels.weights, dtype=torch.float32, device=device)
+        self._codes = torch.tensor(self.labels.codes, device=device_of(self.runtime))
 
     def run(self, stage: str, module: nn.Module, forward: Forward, n_epochs: int) -> None:
         """Train `module` by AdamW. With early stopping, it ends with its best epoch's weights."""
@@ -70,7 +68,7 @@ class Trainer:
         epochs = range(1, n_epochs + 1)
         for epoch in self.runtime.track(epochs, n_epochs, f"training {stage}"):
             module.train()
-            batches = self._batches(self.rng.permutation(self.train))
+            batches = self._batches(self._draw_epoch())
             logits = []
             for number, cases in enumerate(batches):
                 if options.plateau_epochs is None:
@@ -79,7 +77,7 @@ class Trainer:
                 optimizer.param_groups[0]["lr"] = rate
                 optimizer.zero_grad()
                 output = forward(cases, True)
-                self._loss(output, cases).backward()
+                self._losses(output, cases).mean().backward()
                 nn.utils.clip_grad_norm_(parameters, _MAX_GRADIENT, foreach=True)
                 optimizer.step()
                 logits.append(output.detach())
@@ -90,7 +88,7 @@ class Trainer:
                     held_out = torch.cat(
                         [forward(c, False) for c in self._batches(self.validation)]
                     )
-                measured = self._measure(held_out, self.validation)
+                measured = self._measure(held_out, self.validation, self._validation_weights())
                 row = row | {f"validation_{name}": value for name, value in measured.items()}
             if not all(map(math.isfinite, row.values())):
                 raise _diverged(stage, epoch, options.learning_rate)
@@ -117,21 +115,43 @@ class Trainer:
         if not all(tensor.isfinite().all() for tensor in module.state_dict().values()):
             raise _diverged(stage, epoch, options.learning_rate)
 
+    def _draw_epoch(self) -> Array:
+        """Draw the training cases in proportion to their weights, so once each if those are equal.
+
+        A weight on the loss would not do: the gradient of a batch with a heavy case is cut.
+        """
+        cases = self.rng.permutation(self.train)
+        weights = self.labels.weights[cases]
+        if not np.ptp(weights):
+            return cases
+        marks = (np.arange(len(cases)) + self.rng.random()) * weights.mean()
+        return self.rng.permutation(cases[np.searchsorted(weights.cumsum()[:-1], marks, "right")])
+
+    def _validation_weights(self) -> Array:
+        return self.labels.weights[self.validation] * self.labels.holdout.test_weights(
+            self.validation
+        )
+
     def _batches(self, cases: Array) -> list[Array]:
         """Split evenly. Batch normalisation cannot train on a batch of one."""
         n_batches = min(math.ceil(len(cases) / self.options.batch_size), len(cases) // 2)
         return np.array_split(cases, max(n_batches, 1))
 
-    def _loss(self, logits: Tensor, cases: Array) -> Tensor:
+    def _losses(self, logits: Tensor, cases: Array) -> Tensor:
         smoothing = self.options.label_smoothing
-        losses = functional.cross_entropy(
+        return functional.cross_entropy(
             logits, self._codes[cases], reduction="none", label_smoothing=smoothing
         )
-        return (losses * self._weights[cases]).mean()
 
-    def _measure(self, logits: Tensor, cases: Array) -> dict[str, float]:
+    def _measure(
+        self, logits: Tensor, cases: Array, weights: Array | None = None
+    ) -> dict[str, float]:
         right = logits.argmax(dim=1) == self._codes[cases]
-        return {"loss": self._loss(logits, cases).item(), "accuracy": right.float().mean().item()}
+        weights = weights if weights is not None and weights.any() else None
+        return {
+            name: float(np.average(values.cpu().numpy(), weights=weights))
+            for name, values in {"loss": self._losses(logits, cases), "accuracy": right}.items()
+        }
 
 
 def _one_cycle(progress: float) -> float:

@@ -132,9 +132,11 @@ class _Transformer(nn.Module):
     def __init__(self, n_features: int, units: int) -> None:
         super().__init__()
         self.project = nn.Linear(n_features, 2 * units)
+        # Torch's fused inference path, whose memory is quadratic in the length, is taken only for
+        # `functional.relu`.
         self.encoders = nn.ModuleList(
             nn.TransformerEncoderLayer(
-                2 * units, 2, 2 * units, 0.0, batch_first=True, norm_first=True
+                2 * units, 2, 2 * units, 0.0, torch.relu, batch_first=True, norm_first=True
             )
             for _ in range(2)
         )

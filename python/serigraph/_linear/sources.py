@@ -1,19 +1,36 @@
-"""Passes over all the cases, which give the gradient of a least-squares loss."""
+"""The training cases as the solvers reach them: rows of features, and passes over many."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from serigraph._labels import Labels
+from serigraph._linear.blocks import make_block
+from serigraph._linear.holdout import Holdout
 from serigraph._runtime import Runtime
 from serigraph._state import Array
-from serigraph.heads.blocks import make_block
 
 _CHUNK_CASES = 2048  # for each thread
 _CHUNK_FLOATS = 1 << 25
+
+
+class Targets(Protocol):
+    """A dataclass of what is to be predicted for each case, with its weight and its group."""
+
+    @property
+    def weights(self) -> Array: ...
+
+    @property
+    def holdout(self) -> Holdout: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, cases: slice | Array) -> Self: ...
+
+    def values(self) -> Array:
+        """Return float32 (n_cases, n_outputs)."""
 
 
 class Features(Protocol):
@@ -50,46 +67,61 @@ class Sums(NamedTuple):
         )
 
 
-class Sweeper(Protocol):
-    def __len__(self) -> int:
-        """Count the cases."""
+class Source(Protocol):
+    """The training cases, in this process or in others."""
 
-    def __call__(self, weights: list[Array], intercepts: Array, with_targets: bool) -> Sums:
+    is_local: ClassVar[bool]
+
+    @property
+    def targets(self) -> Any:
+        """The caller's own kind of `Targets`."""
+
+    def rows(self, cases: Array, runtime: Runtime) -> Sequence[Any]:
+        """Return a new matrix for each block of features."""
+
+    def sweep(
+        self, cases: Array, weights: list[Array], intercepts: Array, with_targets: bool
+    ) -> Sums:
         """Pass over the cases. An error is a score, less its target if `with_targets`.
 
-        Scores beyond those of the classes have no targets.
+        Scores beyond the targets' outputs have targets of 0.
         """
 
 
-# Gives a sweeper over cases that other processes hold.
-Remote = Callable[[Features], Sweeper]
+# Gives the source of cases that other processes hold.
+Remote = Callable[[Features], Source]
 
 
 @dataclass(frozen=True)
-class LocalSweeper:
-    """Cases that this process can reach. Their features exist a chunk at a time."""
+class LocalSource:
+    """Cases that this process can reach. In a pass, their features exist a chunk at a time."""
+
+    is_local: ClassVar[bool] = True
 
     features: Features
     series: Any
-    labels: Labels
+    targets: Any  # of the caller's own kind of `Targets`
     runtime: Runtime
 
-    def __len__(self) -> int:
-        return len(self.labels)
+    def rows(self, cases: Array, runtime: Runtime) -> Sequence[Any]:
+        return self.features.rows(self.series[cases], runtime)
 
-    def __call__(self, weights: list[Array], intercepts: Array, with_targets: bool) -> Sums:
+    def sweep(
+        self, cases: Array, weights: list[Array], intercepts: Array, with_targets: bool
+    ) -> Sums:
         sums = Sums([np.zeros(matrix.shape) for matrix in weights], np.zeros(len(intercepts)))
         size = _CHUNK_CASES * self.runtime.n_threads
-        for start in range(0, len(self), size):
-            chunk, labels = self.series[start : start + size], self.labels[start : start + size]
-            targets = labels.signs() * with_targets
-            targets = np.pad(targets, ((0, 0), (0, len(intercepts) - targets.shape[1])))
-            offsets = (intercepts - targets).astype(np.float32)
-            case_weights = labels.weights.astype(np.float32)
+        for chunk in (cases[start : start + size] for start in range(0, len(cases), size)):
+            targets = self.targets[chunk]
+            values = targets.values() * with_targets
+            values = np.pad(values, ((0, 0), (0, len(intercepts) - values.shape[1])))
+            offsets = (intercepts - values).astype(np.float32)
+            case_weights = targets.weights.astype(np.float32)
             gradients, errors = self.features.sweep(
-                chunk, weights, offsets, case_weights, self.runtime
+                self.series[chunk], weights, offsets, case_weights, self.runtime.quiet()
             )
-            sums = Sums.total(sums, Sums(gradients, (errors * labels.weights[:, None]).sum(axis=0)))
+            total_errors = (errors * targets.weights[:, None]).sum(axis=0)
+            sums = Sums.total(sums, Sums(gradients, total_errors))
         return sums
 
 

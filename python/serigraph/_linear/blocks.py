@@ -4,13 +4,15 @@ Those that use BLAS use SciPy's. NumPy bundles a second one, and the two thread 
 take the cores from each other.
 """
 
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
 from scipy.linalg import blas
-from scipy.sparse import csr_matrix, issparse
+from scipy.sparse import csr_matrix, issparse, vstack
 
 from serigraph import _core
+from serigraph._linear.algebra import HOST, Algebra, Square
 from serigraph._runtime import Runtime
 from serigraph._sparse import InnerProducts
 from serigraph._state import Array
@@ -23,20 +25,26 @@ class Block(Protocol):
 
     shift: Array
 
+    @property
+    def algebra(self) -> Algebra:
+        """What its Gram matrix belongs to."""
+
     def dense(self) -> Array:
         """Return X."""
 
-    def add_gram(self, gram: Array, scale: float) -> Array:
-        """Add scale * X X' to the lower triangle of a Fortran-ordered matrix."""
+    def add_gram(self, gram: Square, scale: float) -> Square:
+        """Add scale * X X' to the matrix, perhaps in place."""
 
     def dot(self, weights: Array) -> Array:
         """Return X W' for weights W of shape (n_scores, n_features)."""
 
-    def combine(self, factors: Array) -> Array:
-        """Return F' X, (n_scores, n_features), for factors F of shape (n_cases, n_scores)."""
+    def combine(self, coefficients: Array) -> Array:
+        """Return F' X, (n_scores, n_features), for F of shape (n_cases, n_scores)."""
 
 
 class DenseBlock:
+    algebra = HOST
+
     def __init__(self, rows: Array, shift: Array | None, runtime: Runtime) -> None:
         """Take over `rows`, a C-contiguous float32 array. The shift defaults to their mean."""
         self.shift = rows.mean(axis=0) if shift is None else shift
@@ -55,12 +63,14 @@ class DenseBlock:
     def dot(self, weights: Array) -> Array:
         return blas.sgemm(1.0, self._columns, weights.T, trans_a=1)
 
-    def combine(self, factors: Array) -> Array:
-        return blas.sgemm(1.0, self._columns, np.asfortranarray(factors, np.float32)).T
+    def combine(self, coefficients: Array) -> Array:
+        return blas.sgemm(1.0, self._columns, np.asfortranarray(coefficients, np.float32)).T
 
 
 class SparseBlock:
     """The rows stay sparse: the shift is applied to each product instead."""
+
+    algebra = HOST
 
     def __init__(self, rows: csr_matrix, shift: Array | None, runtime: Runtime) -> None:
         n_rows = rows.shape[0]
@@ -79,9 +89,9 @@ class SparseBlock:
     def dot(self, weights: Array) -> Array:
         return self._rows @ weights.T - np.einsum("kf,f->k", weights, self.shift)
 
-    def combine(self, factors: Array) -> Array:
-        factors = factors.astype(np.float32)
-        return (self._rows.T @ factors).T - np.outer(factors.sum(axis=0), self.shift)
+    def combine(self, coefficients: Array) -> Array:
+        coefficients = coefficients.astype(np.float32)
+        return (self._rows.T @ coefficients).T - np.outer(coefficients.sum(axis=0), self.shift)
 
 
 def _is_rounded(rows: Any) -> bool:
@@ -94,6 +104,19 @@ def blas_work(rows: Any, n_scores: int) -> int:
     """Bound the multiply-adds that BLAS performs for a block's Gram matrix and its weights."""
     n_cases, n_features = rows.shape
     return n_cases * n_features * (n_scores + (0 if _is_rounded(rows) else n_cases // 2))
+
+
+def stack_rows(parts: Sequence[Any]) -> Any:
+    """Join matrices of one kind: sparse, dense, or on a GPU."""
+    if len(parts) == 1:
+        return parts[0]
+    if issparse(parts[0]):
+        return vstack(parts, format="csr")
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    import torch
+
+    return torch.cat(parts)
 
 
 def make_block(rows: Any, shift: Array | None, runtime: Runtime) -> Block:

@@ -15,8 +15,11 @@ from serigraph.cuda import on_host
 _SHRINKAGE = 0.003  # of the mean variance in the directions that the sample spans
 
 
-class Metric:
+class Scaler:
     """Leaves the features as they are. It is built from some rows, which it does not change."""
+
+    # If it whitens, a mapped row's squared norm times this is that row's leverage.
+    leverage = 0.0
 
     def __init__(self, rows: Any) -> None:
         pass
@@ -34,7 +37,7 @@ class Metric:
         return row
 
 
-class Evened(Metric):
+class Evened(Scaler):
     """Divides each feature by its deviation plus the mean deviation, so that rare words count."""
 
     def __init__(self, rows: Any) -> None:
@@ -56,7 +59,7 @@ class Evened(Metric):
         return row / self._gains
 
 
-class Whitened(Metric):
+class Whitened(Scaler):
     """Gives every direction about the same variance, so that small but steady differences count."""
 
     def __init__(self, rows: Any) -> None:
@@ -67,6 +70,7 @@ class Whitened(Metric):
         covariance[np.diag_indices(len(covariance))] += floor
         factor = lapack.spotrf(covariance, lower=1, overwrite_a=1)[0]
         self._matrix = lapack.strtri(factor, lower=1, overwrite_c=1)[0] * np.float32(floor**0.5)
+        self.leverage = 1 / (len(sample) * float(floor))
 
     def forward(self, rows: Any) -> Any:
         mapped = blas.strmm(1.0, self._matrix, np.asarray(on_host(rows), np.float32).T, lower=1).T

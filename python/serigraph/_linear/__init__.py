@@ -1,0 +1,1 @@
+"""Ridge regression on any weighted targets: held-out groups, tuning and the solvers."""

@@ -1,0 +1,64 @@
+"""Symmetric float32 matrices and their Cholesky factors. Only the lower triangle is read."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.linalg import LinAlgError, blas, lapack
+
+from serigraph._state import Array
+
+Square = Any  # an array, or a tensor on a GPU; either has `trace`
+
+
+class Algebra(Protocol):
+    """The matrices stay on one device. Everything else goes in and out as arrays."""
+
+    def zeros(self, size: int) -> Square:
+        """Start a matrix."""
+
+    def weighted_sum(self, matrices: Sequence[Square], weights: Sequence[float]) -> Square:
+        """Return a new matrix."""
+
+    def cholesky(self, matrix: Square, diagonal: Array, constant: float = 0.0) -> Square:
+        """Factor the matrix, with `constant` added to every entry and `diagonal` to its own.
+
+        The matrix is overwritten. `LinAlgError` means that the sum is not positive definite.
+        """
+
+    def solve(self, factor: Square, columns: Array) -> Array:
+        """Multiply the columns by the inverse of the matrix that was factored."""
+
+    def invert_end(self, factor: Square, size: int) -> Array:
+        """Invert the factor's last rows and columns. The factor may be overwritten."""
+
+
+class HostAlgebra:
+    def zeros(self, size: int) -> Array:
+        return np.zeros((size, size), np.float32, order="F")
+
+    def weighted_sum(self, matrices: Sequence[Array], weights: Sequence[float]) -> Array:
+        total = matrices[0] * np.float32(weights[0])
+        for matrix, weight in zip(matrices[1:], weights[1:], strict=True):
+            blas.saxpy(matrix.ravel("F"), total.ravel("F"), a=weight)
+        return total
+
+    def cholesky(self, matrix: Array, diagonal: Array, constant: float = 0.0) -> Array:
+        if constant:
+            ones = np.ones(len(matrix), np.float32)
+            matrix = blas.ssyr(constant, ones, a=matrix, lower=1, overwrite_a=1)
+        matrix[np.diag_indices(len(matrix))] += diagonal
+        factor, failed = lapack.spotrf(matrix, lower=1, clean=0, overwrite_a=1)
+        if failed:
+            raise LinAlgError("the penalty is too small for float32")
+        return factor
+
+    def solve(self, factor: Array, columns: Array) -> Array:
+        return lapack.spotrs(factor, columns, lower=1)[0]
+
+    def invert_end(self, factor: Array, size: int) -> Array:
+        first = len(factor) - size
+        return lapack.strtri(factor[first:, first:], lower=1, overwrite_c=1)[0]
+
+
+HOST = HostAlgebra()

@@ -1,0 +1,58 @@
+"""Weighted ridge regression with a free intercept, as the solvers are given it.
+
+A solver minimises, over cases i and blocks k,
+
+    sum_i w_i |y_i - b - sum_k W_k x_ik|^2 + penalty * sum_k |W_k|^2 / scale_k
+
+and scores some of the cases by models that have not seen their groups.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from serigraph._linear.blocks import Block, make_block
+from serigraph._linear.scalers import Scaler
+from serigraph._linear.sources import Source
+from serigraph._runtime import Runtime
+from serigraph._state import Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    source: Source
+    scalers: Sequence[Scaler]  # the solvers see the features only through these
+    shifts: list[Array]  # near each scaled feature's mean
+    scales: list[float]  # 0 for a block that is not used
+    penalty: float
+    runtime: Runtime
+
+    @property
+    def n_features(self) -> int:
+        return sum(map(len, self.shifts))
+
+    def blocks(self, cases: Array, quiet: bool = True) -> list[Block]:
+        rows = self.source.rows(cases, self.runtime.quiet() if quiet else self.runtime)
+        return [
+            make_block(scaler.forward(matrix), shift, self.runtime)
+            for scaler, matrix, shift in zip(self.scalers, rows, self.shifts, strict=True)
+        ]
+
+
+class Solution(NamedTuple):
+    weights: list[Array]  # for each block, (n_outputs, n_features)
+    intercepts: Array  # of the shifted features
+    tested: Array  # the cases that were held out and scored
+    held_out: Array  # their scores, (n_tested, n_outputs)
+
+
+def primal_weights(blocks: list[Block], scales: Sequence[float], dual: Array) -> list[Array]:
+    """Return each block's weights, from the dual coefficients of the cases."""
+    return [block.combine(dual * scale) for block, scale in zip(blocks, scales, strict=True)]
+
+
+def shift_scores(weights: Array, shift: Array) -> Array:
+    """Return what a shift of the features adds to each score."""
+    return np.einsum("kf,f->k", weights, shift, dtype=float)
