@@ -117,7 +117,7 @@ def kernels(report):
         lambda: painter.transform(X, out=out),
         lambda: [torch_images(part) for part in X.split(PEER_IMAGES)],
     )
-    fill = kernel_seconds(lambda: out.view(torch.int32).fill_(1))
+    fill = kernel_seconds(lambda: out.fill_(1))
     report.add("AreaGraph, share of write bandwidth", call=fill / call, kernel=fill / kernel)
 
     graphs = sg.WordGraph().fit_transform(X[: N_CASES // 4].cpu().numpy())

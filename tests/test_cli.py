@@ -92,6 +92,8 @@ def test_copies_stay_in_one_fold(run, rng):
     _, report, note = run("evaluate a.npz --json")
     assert (json.loads(report)["n_test"], json.loads(report)["accuracy"] < 0.7) == (180, True)
     assert "180 cases repeat or overlap others" in note
+    np.savez("a.npz", X=np.r_[X[:20], X[[20] * 20]], y=np.arange(40) // 20)
+    assert "20 cases are all alike" in run("evaluate a.npz")[2]
 
 
 @pytest.mark.parametrize("name", ["wide.csv", "wide.parquet", "long.csv", "a.npz"])

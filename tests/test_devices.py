@@ -17,6 +17,7 @@ from samples import as_series, random_graphs, walks, waves
 from serigraph import cuda
 from serigraph._linear import ridge
 from serigraph._runtime import Runtime
+from serigraph.features.vocabulary import Vocabulary
 
 # Around the sizes of a warp, a tile and a block.
 LENGTHS = [1, 2, 31, 32, 33, 63, 64, 65, 127, 128, 129, 300]
@@ -62,7 +63,9 @@ def test_default_features(device, rng, n_channels, dtype, lengths):
     ids=str,
 )
 def test_words(device, rng, options):
-    cases = walks(rng, LENGTHS, 2, np.float64 if "norm_std" in options else np.float32)
+    cases = walks(
+        rng, [*LENGTHS[:-2], 600, 300], 2, np.float64 if "norm_std" in options else np.float32
+    )
     cases[-1][:, 5:90] = 0.3
     model = sg.SFA(**options).fit(cases, [0, 1] * 6)
     found, on_cpu = on_both(model, device, cases)
@@ -120,6 +123,17 @@ def test_batches_with_nothing_to_do(device):
     assert sg.SFA(**options).fit(X).transform(short).shape == (4, 1, 0)
     assert sg.BagOfWords(bigrams=True, **options).fit(X).transform(short).nnz == 0
     assert not sg.WeisfeilerLehman(device=device).fit_transform([[{}, {}]]).any()
+
+
+def test_counts_in_a_matrix_of_over_four_billion_cells(gpu):
+    from serigraph.cuda.operations import KeyRuns
+
+    n_columns, n_rows = 1 << 22, 1030
+    vocabulary = Vocabulary(np.arange(n_columns, dtype=np.uint64), np.array([0, n_columns]))
+    keys = (n_columns - 1 - np.arange(n_rows)).repeat(2)
+    runs = KeyRuns(gpu.upload(keys), gpu.upload(np.arange(n_rows + 1) * 2), n_rows, 1)
+    values, columns, sizes = (part.tolist() for part in gpu._count(runs, vocabulary, False))
+    assert (values, columns, sizes) == ([2] * n_rows, keys[::2].tolist(), [1] * n_rows)
 
 
 def test_kernels_accept_no_cases(gpu):

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from samples import as_series, walks, waves
 from serigraph import _core
 from serigraph._fingerprints import Fingerprinter
-from serigraph._grouping import consolidate, find_groups
+from serigraph._grouping import Families, consolidate
 from serigraph._labels import Labels
 from serigraph._linear.holdout import Holdout
 from serigraph._runtime import Runtime
@@ -21,7 +21,8 @@ def fingerprints(X):
 
 
 def found(X, strata=None):
-    return find_groups(fingerprints(X), np.zeros(len(X), int) if strata is None else strata)
+    strata = np.zeros(len(X), int) if strata is None else strata
+    return Families.find(fingerprints(X), strata).holdout(strata)
 
 
 def are_the_same_groups(first, second):
@@ -55,6 +56,15 @@ def test_no_group_is_on_both_sides_and_no_stratum_is_lost(seed):
     assert sorted(tested) == np.flatnonzero(holdout.is_separate).tolist()
 
 
+@pytest.mark.parametrize("sizes", [[590, 10], [400, 40, 40, 40, 40, 40]], ids=str)
+def test_a_split_takes_a_share_of_the_cases_and_not_of_the_groups(rng, sizes):
+    holdout = replace(
+        Holdout.by_case(np.arange(600) % 2), groups=np.arange(len(sizes)).repeat(sizes)
+    )
+    for _ in range(10):
+        assert 10 <= len(holdout.split(rng, 0.2)[1]) <= 120
+
+
 def test_a_sample_has_every_stratum_and_stands_for_them_all(rng):
     holdout = Holdout.by_case(np.repeat([0, 1, 2, 3], [50_000, 10_000, 10, 1]))
     sample = holdout.sample(rng, 1000)
@@ -72,7 +82,7 @@ def test_a_sample_of_many_strata_can_test_each_that_it_has(rng):
 
 
 @pytest.mark.parametrize("n_channels", [1, 9])
-@pytest.mark.parametrize(("n_cases", "n_copies"), [(40, 2), (40, 30), (1000, 2)])
+@pytest.mark.parametrize(("n_cases", "n_copies"), [(40, 2), (40, 30), (1000, 2), (12, 300)])
 def test_near_copies_are_found(rng, n_cases, n_copies, n_channels):
     originals = rng.permutation(np.arange(n_cases).repeat(n_copies))
     X = waves(n_cases, n_channels=n_channels)[0][originals]
@@ -128,6 +138,18 @@ def test_copies_become_one_heavier_case_unless_their_labels_or_groups_differ():
     kept, merged = consolidate(labels, np.array([0, 0, 1, 1, 0, 0, 2, 1]), fingerprints(X))
     assert kept.tolist() == [0, 1, 2, 5, 6, 7]
     np.testing.assert_allclose(merged.weights / merged.weights[1], [3, 1, 1, 1, 1, 1])
+
+
+@pytest.mark.parametrize(("jittered", "n_kept"), [([1], 20), ([0, 1], 120)])
+def test_noisy_copies_are_merged_only_if_they_would_mark_their_class(rng, jittered, n_kept):
+    X, y = waves(20)
+    cases = np.r_[:20, np.flatnonzero(np.isin(y, jittered)).repeat(5)]
+    X = (
+        X[cases]
+        + rng.normal(0, 0.01, X[cases].shape) * (np.arange(len(cases)) >= 20)[:, None, None]
+    )
+    kept, _ = consolidate(Labels.of(y[cases], len(cases)), None, fingerprints(X))
+    assert kept.tolist() == list(range(n_kept))
 
 
 def test_hashes_depend_on_the_values_alone(runtime):

@@ -80,8 +80,8 @@ def source_of(blocks, targets):
 
 def fit_head(blocks, y, grid, rng, corrects=False):
     labels = Labels.of(y, len(y))
-    fit = fit_ridge(source_of(blocks, labels), grid, rng, Runtime())
-    return RidgeHead.of(fit, labels, corrects, Runtime())
+    fit = fit_ridge([source_of(blocks, labels)], grid, rng, Runtime())
+    return RidgeHead.of(fit, corrects, Runtime())
 
 
 def all_held_out(scores, labels):
@@ -133,7 +133,7 @@ def test_the_iterative_solver_scores_only_groups_that_it_has_not_seen(rng, monke
     X, y = rng.standard_normal((200, 300), np.float32), rng.choice([-1, 1], (200, 8))
     holdout = replace(Holdout.by_case(np.zeros(200, int)), groups=groups)
     source = source_of([X[groups]], Numbers(y[groups], np.ones(200), holdout))
-    fit = fit_ridge(source, RidgeGrid((1.0,), max_exact_cases=0), rng, Runtime())
+    fit = fit_ridge([source], RidgeGrid((1.0,), max_exact_cases=0), rng, Runtime())
     assert np.square(fit.held_out - y[groups[fit.tested]]).mean() > 0.8
     assert np.square(X[groups] @ fit.weights[0].T + fit.intercepts - y[groups]).mean() < 0.6
 

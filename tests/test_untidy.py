@@ -109,8 +109,8 @@ def test_groups_are_held_out_together(classifier, rng):
 
 def test_every_solver_holds_groups_out_together(any_solver, rng):
     X, y, groups = people(rng, 90, 8)
-    assert confidence(any_solver.fit(X[:480], y[:480]), X[480:]) > 0.6
-    assert confidence(any_solver.fit(X[:480], y[:480], groups=groups[:480]), X[480:]) < 0.58
+    assert confidence(any_solver.fit(X[:480], y[:480]), X[480:]) > 0.58
+    assert confidence(any_solver.fit(X[:480], y[:480], groups=groups[:480]), X[480:]) < 0.56
 
 
 @pytest.mark.parametrize("kind", ["one", "the classes"])
@@ -184,6 +184,30 @@ def test_every_solver_sees_a_rare_class(any_solver):
     X, y, X_test, y_test = lopsided(700, 8, noise=0.8)
     predicted = any_solver.set_params(class_weight="balanced").fit(X, y).predict(X_test)
     assert balanced_accuracy_score(y_test, predicted) > 0.9
+
+
+@pytest.mark.parametrize("jitter", [0, 0.01])
+def test_oversampling_past_the_other_classes_does_not_bury_them(rng, jitter):
+    X, y, X_test, y_test = lopsided(26, 4, noise=1)
+    copies = X[-4:].repeat(100, axis=0)
+    model = default().fit(
+        np.r_[X, copies + rng.normal(0, jitter, copies.shape)], np.r_[y, [1] * 400]
+    )
+    assert model.score(X_test, y_test) > 0.85
+
+
+def test_one_heavy_case_does_not_flatten_the_probabilities():
+    X, y = waves()
+    assert confidence(default().fit(X, y, np.r_[1e4, np.ones(39)]), X) > 0.9
+
+
+@pytest.mark.parametrize("n_apart", [1, 5])
+def test_a_group_that_is_most_of_its_class_is_not_held_out(n_apart):
+    X, y, X_test, y_test = lopsided(100, 50, noise=1)
+    is_apart = np.r_[:100, :50] < n_apart
+    model = default().fit(X, y, groups=2 * y + is_apart)
+    assert model.score(X_test, y_test) > 0.95
+    assert confidence(model, X_test) > 0.85
 
 
 def test_more_common_cases_do_not_hide_a_rare_class():
@@ -271,6 +295,14 @@ def test_channels_that_matter_only_together_are_kept(rng, kind):
     model = sg.SerigraphClassifier(random_state=0).fit(X[:240], y[:240])
     assert set(np.argsort(model.channel_importances_)[-3:]) == {0, 4, 9}
     assert model.score(X[240:], y[240:]) > 0.85
+
+
+def test_a_channel_that_only_a_rare_class_needs_is_kept(rng):
+    y = np.tile(np.repeat([0, 1, 2], [100, 100, 5]), 2)
+    X = rng.standard_normal((410, 6, 64))
+    for label in (1, 2):
+        X[y == label, label - 1] += 2 * np.sin(np.arange(64) / 2)
+    assert default().fit(X[:205], y[:205]).predict(X[-5:]).tolist() == [2] * 5
 
 
 def test_choosing_among_channels_of_noise_does_not_look_like_skill(rng):

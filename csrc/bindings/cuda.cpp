@@ -70,7 +70,8 @@ void count_views(StreamArgument stream, py::handle batch, const std::array<Tenso
                         memory<float>(tables[3]),      memory<ViewSignal>(tables[4]),
                         size_of<ViewSignal>(tables[4])};
   const Index stride = series.max_length + 2 * padding;
-  float* staged = memory<float>(signals, series.n_cases * plan.n_signals * stride);
+  float* staged =
+      memory<float>(signals, series.n_cases * plan.n_signals * stride + cuda::kSignalSlack);
   const auto [rows, row_stride] = columns_of(out, series, 0, plan.n_views * kViewWords);
   cuda::count_views(stream_of(stream), series, plan, staged, padding, stride, rows, row_stride);
 }
@@ -168,6 +169,7 @@ void draw_areas(StreamArgument stream, py::handle batch, Tensor ranges, Tensor o
 }  // namespace
 
 PYBIND11_MODULE(_cuda, module) {
+  module.attr("SIGNAL_SLACK") = cuda::kSignalSlack;
   module.def("check_device", cuda::check_device);
   module.def("load_signals", load_signals);
   module.def("count_views", count_views);

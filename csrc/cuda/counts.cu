@@ -10,11 +10,9 @@ namespace {
 
 constexpr int kThreads = 256;
 
-using Cell = std::uint64_t;
-
 // The first of values[begin, end) that is at least `value`.
-__device__ Index lower_bound(const std::uint64_t* values, Index begin, Index end,
-                             std::uint64_t value) {
+template <class T>
+__device__ Index lower_bound(const T* values, Index begin, Index end, std::uint64_t value) {
   while (begin < end) {
     const Index middle = (begin + end) / 2;
     if (values[middle] < value) {
@@ -27,11 +25,12 @@ __device__ Index lower_bound(const std::uint64_t* values, Index begin, Index end
 }
 
 // A warp takes a run. A key that is dropped or unknown gets the cell after the matrix's last.
+template <class Cell>
 __global__ void find_cells_kernel(KeyRuns runs, VocabularyTables vocabulary, Cell* cells) {
   const Index run = thread_number() / kWarp, row = run / runs.runs_per_row;
   if (row >= runs.n_rows) return;
   const Index segment = run % runs.runs_per_row / runs.runs_per_segment * (runs.bigrams ? 2 : 1);
-  const Cell nowhere = runs.n_rows * vocabulary.n_columns;
+  const Cell nowhere = Cell(runs.n_rows * vocabulary.n_columns);
   const auto cell_of = [&](Index s, Word key) {
     const Index end = vocabulary.starts[s + 1];
     const Index column = lower_bound(vocabulary.keys, vocabulary.starts[s], end, key);
@@ -51,21 +50,23 @@ __global__ void find_cells_kernel(KeyRuns runs, VocabularyTables vocabulary, Cel
   }
 }
 
+template <class Cell>
 __global__ void write_csr_kernel(const Cell* cells, const std::uint32_t* counts, const int* n_cells,
                                  Index n_rows, Index n_columns, bool sublinear, CsrOutput out) {
   const Index at = thread_number();
   if (at <= n_rows) out.row_starts[at] = lower_bound(cells, 0, *n_cells, at * n_columns);
   if (at >= *n_cells || cells[at] == Cell(n_rows * n_columns)) return;
-  out.columns[at] = std::int32_t(cells[at] % n_columns);
+  out.columns[at] = std::int32_t(cells[at] % Cell(n_columns));
   out.values[at] = term_frequency(counts[at], sublinear);
 }
 
 // The parts of a workspace, as byte offsets. CUB's own memory comes last.
+template <class Cell>
 struct Layout {
   std::size_t sorted, counts, n_cells, library, cub_bytes = 0;
 
   explicit Layout(Index n)
-      : sorted(round_up(8 * n, 256)),
+      : sorted(round_up(sizeof(Cell) * n, 256)),
         counts(2 * sorted),
         n_cells(counts + round_up(4 * n, 256)),
         library(n_cells + 256) {
@@ -82,19 +83,12 @@ struct Layout {
   }
 };
 
-}  // namespace
-
-std::size_t count_workspace_bytes(Stream stream, Index n_entries) {
-  const DeviceScope scope(stream);
-  const Layout layout(n_entries);
-  return layout.library + layout.cub_bytes;
-}
-
-void count_keys(Stream stream, const KeyRuns& runs, const VocabularyTables& vocabulary,
-                bool sublinear, void* workspace, const CsrOutput& out) {
+template <class Cell>
+void count_cells(Stream stream, const KeyRuns& runs, const VocabularyTables& vocabulary,
+                 bool sublinear, void* workspace, const CsrOutput& out) {
   const DeviceScope scope(stream);
   const Index n = runs.n_entries();
-  const Layout layout(n);
+  const Layout<Cell> layout(n);
   char* memory = static_cast<char*>(workspace);
   Cell* cells = reinterpret_cast<Cell*>(memory);
   Cell* sorted = reinterpret_cast<Cell*>(memory + layout.sorted);
@@ -104,7 +98,7 @@ void count_keys(Stream stream, const KeyRuns& runs, const VocabularyTables& voca
   check(cudaMemsetAsync(n_cells, 0, sizeof(int), scope.stream), "clear a counter");
   if (n > 0) {
     launch(stream, ceil_div(runs.n_rows * runs.runs_per_row * kWarp, kThreads), kThreads,
-           find_cells_kernel, runs, vocabulary, cells);
+           find_cells_kernel<Cell>, runs, vocabulary, cells);
     const int n_bits = 64 - __builtin_clzll(runs.n_rows * vocabulary.n_columns | 1);
     std::size_t bytes = layout.cub_bytes;
     check(cub::DeviceRadixSort::SortKeys(memory + layout.library, bytes, cells, sorted, int(n), 0,
@@ -115,8 +109,25 @@ void count_keys(Stream stream, const KeyRuns& runs, const VocabularyTables& voca
                                              n_cells, int(n), scope.stream),
           "count words");
   }
-  launch(stream, ceil_div(greater(n, runs.n_rows + 1), kThreads), kThreads, write_csr_kernel, cells,
-         counts, n_cells, runs.n_rows, vocabulary.n_columns, sublinear, out);
+  launch(stream, ceil_div(greater(n, runs.n_rows + 1), kThreads), kThreads, write_csr_kernel<Cell>,
+         cells, counts, n_cells, runs.n_rows, vocabulary.n_columns, sublinear, out);
+}
+
+}  // namespace
+
+std::size_t count_workspace_bytes(Stream stream, Index n_entries) {
+  const DeviceScope scope(stream);
+  const Layout<std::uint32_t> narrow(n_entries);
+  const Layout<std::uint64_t> wide(n_entries);
+  return greater(narrow.library + narrow.cub_bytes, wide.library + wide.cub_bytes);
+}
+
+void count_keys(Stream stream, const KeyRuns& runs, const VocabularyTables& vocabulary,
+                bool sublinear, void* workspace, const CsrOutput& out) {
+  // Sorting is bound by memory, so narrow cells take about half the time.
+  const bool is_narrow = runs.n_rows * vocabulary.n_columns < (Index(1) << 32);
+  const auto count = is_narrow ? count_cells<std::uint32_t> : count_cells<std::uint64_t>;
+  count(stream, runs, vocabulary, sublinear, workspace, out);
 }
 
 }  // namespace serigraph::cuda

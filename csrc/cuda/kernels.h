@@ -25,7 +25,10 @@ void check_device(int device);
 // Writes (n_cases, n_channels, stride) scaled samples, with zeros after each case.
 void load_signals(Stream stream, const Series& series, Index stride, float* out);
 
-// `signals` is room for (n_cases, plan.n_signals, stride); a signal has `padding` at both ends.
+constexpr int kSignalSlack = 128;
+
+// `signals` is room for (n_cases, plan.n_signals, stride) and kSignalSlack more. A signal has
+// `padding` at both ends.
 void count_views(Stream stream, const Series& series, const ViewTables& plan, float* signals,
                  Index padding, Index stride, float* out, Index out_stride);
 

@@ -12,6 +12,7 @@ namespace {
 
 constexpr int kMaxThreads = 256;
 constexpr int kBandBytes = 24 * 1024;
+constexpr int kKeptHeights = 1024;
 constexpr int kRunRows = 8;  // pixels that share the cutting of a column's pieces
 // A run is 16 bits: its column in a strip of kMaxThreads, and its number in that column.
 constexpr int kMaxBandRows = kRunRows * 65536 / kMaxThreads;
@@ -30,13 +31,18 @@ struct Line {
   int last_sample;
   HeightScale scale;
   float per_step;
+  const float* heights;  // the scaled samples, if there is room to keep them
+
+  __device__ __forceinline__ float height(int s) const {
+    return heights ? heights[s] : scale(x[s]);
+  }
 
   template <class Visit>
   __device__ __forceinline__ void for_each_piece(const Column& column, Visit visit) const {
-    float from = scale(x[column.first_sample]), t0 = column.first_fraction;
+    float from = height(column.first_sample), t0 = column.first_fraction;
     const int end = column.last_sample + (column.last_fraction > 0);
     for (int s = column.first_sample; s < end; ++s, t0 = 0) {
-      const float to = scale(x[lesser(s + 1, last_sample)]);
+      const float to = height(lesser(s + 1, last_sample));
       const float t1 = s < column.last_sample ? 1.0f : column.last_fraction;
       visit(Piece<float>::of(from, to, t0, t1, per_step));
       from = to;
@@ -107,6 +113,7 @@ __global__ void __launch_bounds__(kMaxThreads)
   __shared__ Column columns[kMaxThreads];
   __shared__ std::uint16_t runs[kMaxRuns];
   __shared__ unsigned n_runs;
+  __shared__ float heights[kKeptHeights];
   const unsigned n_channels = unsigned(series.n_channels);
   const unsigned i = blockIdx.x / n_channels, channel = blockIdx.x % n_channels;
   const T* x = static_cast<const T*>(series.values) + series.start(i, channel);
@@ -114,7 +121,10 @@ __global__ void __launch_bounds__(kMaxThreads)
   const HeightScale scale = ranges
                                 ? HeightScale(ranges[2 * channel], ranges[2 * channel + 1], height)
                                 : own_scale(x, length, height);
-  const Line<T> line{x, length - 1, scale, ink_per_step(width, greater(length - 1, 1))};
+  const bool keeps_heights = length <= kKeptHeights;
+  for (int t = threadIdx.x; keeps_heights && t < length; t += blockDim.x) heights[t] = scale(x[t]);
+  const Line<T> line{x, length - 1, scale, ink_per_step(width, greater(length - 1, 1)),
+                     keeps_heights ? heights : nullptr};
 
   const int band_rows = lesser(kBandBytes / width, kMaxBandRows);
   for (int top = height; top > 0; top -= band_rows) {

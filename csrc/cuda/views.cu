@@ -11,6 +11,7 @@ constexpr int kThreads = kWarps * kWarp;
 constexpr int kViewsPerBlock = 32;
 constexpr int kSpan = 4;  // windows that share a thread's reading of the taps
 constexpr int kSharedFloats = 8192;
+static_assert(kSpan * kWarp <= kSignalSlack);
 
 // A block loads one unsmoothed signal of one case between zeros, and then each level made from it.
 __global__ void stage_signals_kernel(Series series, ViewTables plan, Index padding, Index stride,
@@ -35,7 +36,7 @@ template <bool InShared>
 __global__ void __launch_bounds__(kThreads)
     count_views_kernel(Series series, ViewTables plan, const float* signals, Index padding,
                        Index stride, float* out, Index out_stride) {
-  __shared__ float tile[InShared ? kSharedFloats : 1];
+  __shared__ float tile[InShared ? kSharedFloats + kSignalSlack : 1];
   __shared__ unsigned histograms[kWarps][kViewWords];
   const Index n_groups = ceil_div(plan.n_views, kViewsPerBlock), i = blockIdx.x / n_groups;
   const Index first_view = blockIdx.x % n_groups * kViewsPerBlock;
@@ -56,16 +57,14 @@ __global__ void __launch_bounds__(kThreads)
     for (int word = lane; word < kViewWords; word += kWarp) histogram[word] = 0;
     __syncwarp();
     for (int first = lane; first < n; first += kSpan * kWarp) {
-      // Windows past the end repeat the last one, and are not counted.
-      int times[kSpan];
+      // Windows past the end read whatever follows, and are not counted. A thread's windows are
+      // then a constant distance apart, and share the arithmetic of their addresses.
       unsigned words[kSpan] = {};
-#pragma unroll
-      for (int u = 0; u < kSpan; ++u) times[u] = lesser(first + u * kWarp, n - 1);
       for (Index b = view.first_bank; b < view.end_bank; ++b) {
         const Bank& bank = plan.banks[b];
-        const float* x = own + plan.bank_signals[b] * stride + padding - view.reach;
+        const float* x = own + plan.bank_signals[b] * stride + padding - view.reach + first;
         bank_components<kSpan>(
-            bank, plan.taps, [&](int j, int u) { return (x + j * dilation)[times[u]]; },
+            bank, plan.taps, [&](int j, int u) { return (x + j * dilation)[u * kWarp]; },
             [&](int c, int u, float value) {
               const int slot = bank.slots[c];
               if (value > view.thresholds[slot]) words[u] |= kViewWords / 2 >> slot;

@@ -21,6 +21,7 @@ _MOST_COPIES = 64
 # Near copies are this many times nearer to each other than to the next case. Distinct cases cluster
 # too, so a larger family needs a wider gap.
 _LEAST_GAPS = 2.5 * np.arange(1, _MOST_COPIES + 1) ** (1 / 3)
+_N_ANCHORS, _MOST_ROUNDS = 32, 20
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,16 @@ class Fingerprints:
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def __getitem__(self, cases: Array) -> "Fingerprints":
+        """Keep some cases, which are given in order."""
+        if len(cases) == len(self.hashes):
+            return self
         return Fingerprints(self.hashes[cases], self.run_keys[cases], self.outlines[cases])
 
     def copy_links(self) -> Links:
         """Pair the cases that are copies or near copies. Chains of pairs join all that are."""
         near = (_near_copies(self.outlines, cases) for cases in _leaves(self.outlines))
-        return np.hstack([sharing_a_key(self.hashes[:, None]), *near])
+        links = np.hstack([sharing_a_key(self.hashes[:, None]), *near])
+        return np.hstack([links, *_large_families(self.outlines, links)])
 
     def sure_keys(self) -> Array:
         """Return the run keys without those of plain runs, such as a step between two levels."""
@@ -127,3 +132,29 @@ def _near_copies(points: Array, cases: Array) -> Links:
     radii = nearest[copied, is_gap[copied].argmax(axis=1)]
     is_near = squares[np.ix_(copied, copied)] <= np.minimum(radii, radii[:, None])
     return cases[copied[np.argwhere(np.triu(is_near)).T]]
+
+
+def _large_families(points: Array, known: Links) -> Iterator[Links]:
+    """Find the families that are too large for a leaf to show, by measuring from random cases."""
+    if len(points) < _MOST_COPIES + 3:
+        return
+    rng, centred = np.random.default_rng(0), points - points.mean(axis=0)
+    norms = np.einsum("if,if->i", centred, centred)
+    is_linked = np.isin(np.arange(len(points)), known)
+    for _ in range(_MOST_ROUNDS):
+        if is_linked.all():
+            return
+        n_before = is_linked.sum()
+        anchors = rng.permutation(np.flatnonzero(~is_linked))[:_N_ANCHORS]
+        products = blas.sgemm(1.0, centred.T, centred[anchors].T, trans_a=1).T
+        for anchor, row in zip(anchors, products, strict=True):
+            squares = norms - 2 * row + norms[anchor] * (1 + 1e-6)  # which outweighs rounding
+            ordered = np.sort(squares)[_MOST_COPIES:]
+            gaps = np.flatnonzero(ordered[1:] > ordered[:-1] * _LEAST_GAPS[-1] ** 2)
+            members = np.flatnonzero(squares <= ordered[gaps[0]]) if len(gaps) else anchors[:0]
+            # A cluster that is made of smaller families is a kind of case, and not one case.
+            if len(members) and is_linked[members].mean() < 0.5:
+                is_linked[members] = True
+                yield np.stack([np.full_like(members, anchor), members])
+        if is_linked.sum() == n_before:
+            return

@@ -1,19 +1,20 @@
 """Merges the copies in a training set, and decides which cases are held out together."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
+from serigraph._copies import Tally, first_equals, jitter_originals, limit_oversampling
 from serigraph._fingerprints import Fingerprints, Links, sharing_a_key
 from serigraph._labels import Labels, as_column
 from serigraph._linear.holdout import Holdout
 from serigraph._state import Array
 
-_MOST_OF_A_STRATUM = 0.75  # that one family of related cases may hold before it is cut
-_N_PARTS = 3  # into which it is then cut
+_LEAST_TESTED = 6  # cases, for the user's groups to be of use
+_N_PARTS = 3  # into which a family is cut
 _MOST_BY_PLAIN_RUNS = 0.25  # the share of all cases in one family
 
 
@@ -40,61 +41,115 @@ def consolidate(
 ) -> tuple[Array, Labels]:
     """Return the cases to train on, and their labels with final weights and groups.
 
-    A case of no weight is dropped, and exact copies become one case with their total weight.
+    A case of no weight is dropped, and copies become one case with their total weight.
     """
     kept = np.flatnonzero(labels.weights)
     # Every class keeps a case, and so its column of scores.
     firsts = np.unique(labels.codes, return_index=True)[1]
     weightless = firsts[np.bincount(labels.codes, labels.weights) == 0]
     kept = np.sort(np.r_[kept, weightless])
-    weights = labels.weights[kept]
+    tally, copies = Tally(kept, labels.weights[kept], np.ones(len(kept))), None
     if merges_copies:
-        keys = [fingerprints.hashes, labels.codes, *([] if groups is None else [groups])]
-        distinct, weights = _merge([key[kept] for key in keys], weights)
-        kept = kept[distinct]
-
-    strata = labels.codes[kept]
+        tally, copies = _merge_copies(tally, labels.codes, groups, fingerprints)
+    kept, strata = tally.cases, labels.codes[tally.cases]
     holdout = None if groups is None else replace(Holdout.by_case(strata), groups=groups[kept])
-    # Groups that are too few, or that are the classes themselves, leave nothing to compare.
-    if holdout is None or len(np.unique(strata[holdout.is_testable])) < 2:
-        holdout = find_groups(
-            fingerprints[kept] if len(kept) < len(labels) else fingerprints, strata
-        )
-    return kept, Labels(labels.classes, strata, weights / _usual_weight(weights), holdout)
+    if holdout is None or not _is_testable(holdout):
+        holdout = Families.find(fingerprints[kept], strata, copies).holdout(strata)
+    return kept, Labels(
+        labels.classes, strata, tally.weights / _usual_weight(tally.weights), holdout
+    )
 
 
-def find_groups(fingerprints: Fingerprints, strata: Array) -> Holdout:
-    """Make a group of each family of copies, near copies and windows that overlap."""
-    n_cases, copies = len(strata), fingerprints.copy_links()
-    # Plain runs are all that ties together the windows of a signal that seldom changes. Where they
-    # tie many cases together, they are common to the kind of signal, and say nothing.
-    for trusts_plain_runs in (True, False):
-        keys = fingerprints.run_keys if trusts_plain_runs else fingerprints.sure_keys()
-        links = np.hstack([copies, *map(sharing_a_key, np.hsplit(keys, 2))])
-        if not links.size:
-            return Holdout.by_case(strata)
-        graph = csr_matrix((np.ones(links.shape[1], bool), tuple(links)), (n_cases, n_cases))
-        families = connected_components(graph, directed=False)[1].astype(int)
-        is_cut = _dominates_a_stratum(families, strata)
-        is_sprawling = (
-            trusts_plain_runs and np.bincount(families).max() > _MOST_BY_PLAIN_RUNS * n_cases
+def _merge_copies(
+    tally: Tally, codes: Array, groups: Array | None, fingerprints: Fingerprints
+) -> tuple[Tally, Links]:
+    """Merge copies that share a label and a group. Also return the links of those that are left."""
+    keys = [codes] if groups is None else [codes, groups]
+
+    def near_copies(cases: Array) -> tuple[Links, Array]:
+        links = fingerprints[cases].copy_links()
+        return links, first_equals(
+            [_components(_graph(links, len(cases))), *(k[cases] for k in keys)]
         )
-        if not (is_cut.any() or is_sprawling):
+
+    tally = tally.merged(first_equals([key[tally.cases] for key in (fingerprints.hashes, *keys)]))
+    links, families = near_copies(tally.cases)
+    outlines = fingerprints[tally.cases].outlines
+    tally = tally.merged(jitter_originals(outlines, families, codes[tally.cases], tally.repeats))
+    if len(tally.cases) < len(families):
+        links, families = near_copies(tally.cases)
+    repeats = np.bincount(families, tally.repeats)[families]
+    return replace(
+        tally, weights=limit_oversampling(tally.weights, repeats, codes[tally.cases])
+    ), links
+
+
+def _is_testable(holdout: Holdout) -> bool:
+    """Groups that are too few, or nearly the classes themselves, leave too little to score."""
+    tested = holdout.strata[holdout.is_testable]
+    return len(np.unique(tested)) >= 2 and len(tested) >= min(_LEAST_TESTED, len(holdout) / 2)
+
+
+@dataclass(frozen=True)
+class Families:
+    """Copies, near copies and windows that overlap, joined wherever they share a case."""
+
+    numbers: Array  # of each case's family
+    graph: csr_matrix  # of the links that join them
+    copies: Links
+    keys: Array  # the run keys that count
+
+    @classmethod
+    def find(
+        cls, fingerprints: Fingerprints, strata: Array, copies: Links | None = None
+    ) -> "Families":
+        """`copies` saves finding the fingerprints' `copy_links` again."""
+        copies = fingerprints.copy_links() if copies is None else copies
+
+        def joined(keys: Array) -> Families:
+            graph = _graph(np.hstack([copies, *map(sharing_a_key, np.hsplit(keys, 2))]), len(keys))
+            return cls(_components(graph), graph, copies, keys)
+
+        # Plain runs are all that ties together the windows of a signal that seldom changes. Where
+        # they tie many cases together, they are common to the kind of signal, and say nothing.
+        families = joined(fingerprints.run_keys)
+        is_sprawling = np.bincount(families.numbers).max() > _MOST_BY_PLAIN_RUNS * len(strata)
+        if is_sprawling or families._dominating(strata).any():
+            return joined(fingerprints.sure_keys())
+        return families
+
+    def holdout(self, strata: Array) -> Holdout:
+        """Make a group of each family, but cut one that could not be held out whole."""
+        families, is_cut = self.numbers, self._dominating(strata)
+        if not is_cut.any():
             return replace(Holdout.by_case(strata), groups=families)
+        # This order walks along a chain of windows, so its parts are stretches of time.
+        order = reverse_cuthill_mckee(self.graph)
+        order = order[np.argsort(families[order], kind="stable")]
+        sizes, places = np.bincount(families), np.empty(len(strata), int)
+        places[order] = np.arange(len(strata)) - (sizes.cumsum() - sizes).repeat(sizes)
+        groups = families * _N_PARTS + is_cut * (places * _N_PARTS // sizes[families])
+        holdout = Holdout(groups, strata, ~_overlap_across(groups, self.copies, self.keys))
 
-    # This order walks along a chain of windows, so its parts are stretches of time.
-    order = reverse_cuthill_mckee(graph)
-    order = order[np.argsort(families[order], kind="stable")]
-    sizes = np.bincount(families)
-    places = np.empty(n_cases, int)
-    places[order] = np.arange(n_cases) - (sizes.cumsum() - sizes).repeat(sizes)
-    groups = families * _N_PARTS + is_cut * (places * _N_PARTS // sizes[families])
-    holdout = Holdout(groups, strata, ~_overlap_across(groups, copies, keys))
+        # A class of cases that are all alike cannot be told from copies of one, and goes by case.
+        is_untested = is_cut & (np.bincount(strata, holdout.is_testable)[strata] == 0)
+        groups = np.where(is_untested, groups.max() + 1 + np.arange(len(strata)), groups)
+        return Holdout(groups, strata, holdout.is_separate | is_untested)
 
-    # A class of cases that are all alike cannot be told from copies of one, and is tested by case.
-    is_untested = is_cut & (np.bincount(strata, holdout.is_testable)[strata] == 0)
-    groups = np.where(is_untested, groups.max() + 1 + np.arange(n_cases), groups)
-    return Holdout(groups, strata, holdout.is_separate | is_untested)
+    def _dominating(self, strata: Array) -> Array:
+        """Say, for each case, whether its family holds most of a stratum of several cases."""
+        dominates = replace(Holdout.by_case(strata), groups=self.numbers).dominates
+        return np.isin(self.numbers, self.numbers[dominates & (np.bincount(strata)[strata] > 1)])
+
+
+def _graph(links: Links, n_cases: int) -> csr_matrix:
+    return csr_matrix((np.ones(links.shape[1], bool), tuple(links)), (n_cases, n_cases))
+
+
+def _components(graph: csr_matrix) -> Array:
+    if not graph.nnz:
+        return np.arange(graph.shape[0])
+    return connected_components(graph, directed=False)[1].astype(int)
 
 
 def _overlap_across(groups: Array, copies: Links, keys: Array) -> Array:
@@ -106,23 +161,6 @@ def _overlap_across(groups: Array, copies: Links, keys: Array) -> Array:
     overlaps[cases[np.isin(ordered, ordered[1:][is_crossing]) & (ordered != 0)]] = True
     overlaps[copies[:, groups[copies[0]] != groups[copies[1]]]] = True
     return overlaps
-
-
-def _dominates_a_stratum(families: Array, strata: Array) -> Array:
-    """Say, for each case, whether holding out its family would leave too little of a stratum."""
-    pairs = families * (strata.max() + 1) + strata
-    _, pair_numbers, counts = np.unique(pairs, return_inverse=True, return_counts=True)
-    limits = np.maximum(_MOST_OF_A_STRATUM * np.bincount(strata), 1)
-    return np.isin(families, families[counts[pair_numbers] > limits[strata]])
-
-
-def _merge(keys: list[Array], weights: Array) -> tuple[Array, Array]:
-    """Return the first of each set of cases whose keys are all equal, and its total weight."""
-    order = np.lexsort(keys)
-    is_first = np.r_[True, np.any([key[order[1:]] != key[order[:-1]] for key in keys], axis=0)]
-    starts = np.flatnonzero(is_first)
-    firsts, totals = order[starts], np.add.reduceat(weights[order], starts)
-    return np.sort(firsts), totals[np.argsort(firsts)]
 
 
 def _usual_weight(weights: Array) -> float:

@@ -9,6 +9,7 @@ from serigraph._state import Array
 
 Fold = tuple[Array, Array]  # the cases to train on, and those to score
 
+_MOST_OF_A_STRATUM = 0.75  # that may be held out at once
 _STRATUM_FLOOR = 2, 100  # the range of cases that even the smallest stratum gives to a sample
 
 
@@ -37,10 +38,18 @@ class Holdout:
     @cached_property
     def is_testable(self) -> Array:
         """Which cases can be scored honestly, by a model that still knows their stratum."""
-        some_group = np.zeros(self.strata.max() + 1, int)
-        some_group[self.strata] = self.groups
-        has_others = np.bincount(self.strata, self.groups != some_group[self.strata]) > 0
-        return self.is_separate & has_others[self.strata]
+        return self.is_separate & ~self.dominates
+
+    @cached_property
+    def dominates(self) -> Array:
+        """Which cases' groups hold so much of their stratum that too little would be left."""
+        counts = np.bincount(self.strata)
+        n_together: Array | int = 1
+        if not self.is_alone.all():
+            pairs = self.groups * len(counts) + self.strata
+            _, numbers, sizes = np.unique(pairs, return_inverse=True, return_counts=True)
+            n_together = sizes[numbers]
+        return n_together > _MOST_OF_A_STRATUM * counts[self.strata]
 
     @cached_property
     def is_alone(self) -> Array:
@@ -113,13 +122,19 @@ class Holdout:
         return [(np.flatnonzero(~held), np.flatnonzero(held & self.is_separate)) for held in masks]
 
     def split(self, rng: np.random.Generator, shares: float | Array, at_least: int = 0) -> Fold:
-        """Hold out a share of each stratum's groups: `at_least` so many, but never all."""
+        """Hold out about a share of each stratum's cases, in `at_least` so many groups."""
         order, homes = self._shuffled_groups(rng, self.is_testable)
-        counts = np.bincount(homes, minlength=self.strata.max() + 1)
-        n_held = np.minimum(np.maximum(np.round(counts * shares), at_least), counts - 1)
-        if np.any(shares) and n_held.max() < 1:
-            n_held[counts.argmax()] = 1
-        return self._fold(order[_ranks(homes) < n_held[homes]])
+        sizes, counts = np.bincount(self.groups)[order], np.bincount(self.strata)
+        wanted = (np.maximum(counts, np.bincount(homes, sizes, len(counts))) * shares)[homes]
+        # A group far larger than what is wanted goes last.
+        turn = np.lexsort((np.where(sizes > 2 * wanted, sizes, 0), homes))
+        order, sizes = order[turn], sizes[turn]
+        before = sizes.cumsum() - sizes
+        before -= before[np.searchsorted(homes, homes)]
+        is_held = (before + sizes / 2 < wanted) | (_ranks(homes) < at_least)
+        if np.any(shares) and len(order) and not is_held.any():
+            is_held[wanted.argmax()] = True
+        return self._fold(order[is_held])
 
     def _shuffled_groups(self, rng: np.random.Generator, is_scored: Array) -> tuple[Array, Array]:
         """Return the groups that have a case to score, sorted by their homes, and those homes.

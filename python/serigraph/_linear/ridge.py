@@ -1,7 +1,8 @@
 """Tunes a ridge regression, and fits it with the solver that suits its size."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import LinAlgError
@@ -11,13 +12,14 @@ from serigraph._linear.exact import solve_dual, solve_primal
 from serigraph._linear.iterative import solve_iterative
 from serigraph._linear.problem import Problem, Solution, primal_weights, shift_scores
 from serigraph._linear.scalers import Scaler
-from serigraph._linear.sources import Source
+from serigraph._linear.sources import Source, Targets
 from serigraph._linear.tuning import RidgeGrid, Tuner
 from serigraph._runtime import Runtime
 from serigraph._state import Array
 
 _TUNING_CASES = 1000
 _MAX_TUNING_CASES = 6000  # with so many strata that each cannot have its floor
+_LEAST_GAIN = 0.05  # the share of the error that other features must save
 _MAX_DUAL_CASES = 10_000
 _MAX_PRIMAL_FEATURES = 8192
 _MAX_PRIMAL_HELD_CASES = 6000
@@ -25,6 +27,7 @@ _MAX_PRIMAL_HELD_CASES = 6000
 
 @dataclass(frozen=True, kw_only=True)
 class RidgeFit:
+    source: Source  # whose features the weights are for
     weights: tuple[Array, ...]  # for each block, (n_outputs, n_features); empty if it is unused
     intercepts: Array
     shifts: tuple[Array, ...]  # near each feature's training mean
@@ -35,15 +38,40 @@ class RidgeFit:
 
 
 def fit_ridge(
-    source: Source, grid: RidgeGrid, rng: np.random.Generator, runtime: Runtime
+    sources: Sequence[Source], grid: RidgeGrid, rng: np.random.Generator, runtime: Runtime
 ) -> RidgeFit:
-    """Fit to features that need not all fit in memory."""
-    targets, holdout = source.targets, source.targets.holdout
+    """Fit to features that need not all fit in memory.
+
+    The sources have other features of the same cases. The first is used, unless another has a
+    clearly lower held-out error.
+    """
+    targets, holdout = sources[0].targets, sources[0].targets.holdout
     size = _TUNING_CASES if len(targets) > grid.max_exact_cases else len(targets)
     sample = holdout.by_group(holdout.sample(rng, size, _MAX_TUNING_CASES))
     own = _reweighted(targets, sample)
-    rows, n_outputs = source.rows(sample, runtime), own[:1].values().shape[1]
+    tuned, *others = (_tune(source, sample, own, grid, runtime) for source in sources)
+    for other in others:
+        tuned = other if other.loss < (1 - _LEAST_GAIN) * tuned.loss else tuned
+    if tuned.fit:
+        return tuned.fit
+    problem = tuned.problem
+    with runtime.blas():
+        while True:
+            try:
+                return _unscaled(_solve(problem, sample, rng), problem, tuned.block_weights)
+            except LinAlgError:  # more cases need a larger penalty in float32
+                problem = replace(problem, penalty=problem.penalty * 10)
 
+
+class _Tuned(NamedTuple):
+    loss: float
+    problem: Problem
+    block_weights: tuple[float, ...]
+    fit: RidgeFit | None  # if the sample is all the cases
+
+
+def _tune(source: Source, sample: Array, own: Targets, grid: RidgeGrid, runtime: Runtime) -> _Tuned:
+    rows, n_outputs = source.rows(sample, runtime), own[:1].values().shape[1]
     with runtime.blas(len(sample) ** 3 + sum(blas_work(matrix, n_outputs) for matrix in rows)):
         kinds = grid.scalers or (Scaler,) * len(rows)
         scalers = [kind(matrix) for kind, matrix in zip(kinds, rows, strict=False)]
@@ -59,17 +87,12 @@ def fit_ridge(
             penalty=choice.penalty,
             runtime=runtime,
         )
-        if len(sample) == len(targets):
+        fit = None
+        if len(sample) == len(source.targets):
             weights = primal_weights(blocks, choice.scales, choice.fit.coefficients)
             solution = Solution(weights, choice.fit.intercepts, sample, choice.fit.held_out)
-            return _unscaled(solution, problem, choice.block_weights)
-    del blocks, rows
-    with runtime.blas():
-        while True:
-            try:
-                return _unscaled(_solve(problem, sample, rng), problem, choice.block_weights)
-            except LinAlgError:  # more cases need a larger penalty in float32
-                problem = replace(problem, penalty=problem.penalty * 10)
+            fit = _unscaled(solution, problem, choice.block_weights)
+    return _Tuned(choice.loss, problem, choice.block_weights, fit)
 
 
 def _reweighted(targets: Any, sample: Array) -> Any:
@@ -98,6 +121,7 @@ def _unscaled(solution: Solution, problem: Problem, block_weights: tuple[float, 
         zip(problem.scalers, solution.weights, problem.shifts, problem.scales, strict=True)
     )
     return RidgeFit(
+        source=problem.source,
         weights=tuple(
             np.ascontiguousarray(scaler.back(weights)) if scale else weights[:, :0]
             for scaler, weights, _, scale in blocks

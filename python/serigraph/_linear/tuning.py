@@ -42,6 +42,7 @@ class Choice(NamedTuple):
     block_weights: tuple[float, ...]
     scales: list[float]  # the blocks' weights over their mean squared norms
     fit: DualFit
+    loss: float
 
 
 class _Trial(NamedTuple):
@@ -83,7 +84,9 @@ class Tuner:
         if (fit := self._trial(point).fit) is None:
             raise ValueError("the features are too large for any ridge penalty; scale them down")
         penalty, *block_weights = self._settings(point)
-        return Choice(penalty, tuple(block_weights), self._scales(point), fit)
+        return Choice(
+            penalty, tuple(block_weights), self._scales(point), fit, self._trial(point).loss
+        )
 
     def _start(self) -> Point:
         """Scaled blocks tend to want a small penalty, and raw counts about their squared norm."""

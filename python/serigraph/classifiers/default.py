@@ -14,7 +14,7 @@ from serigraph._options import make_rng
 from serigraph._runtime import Runtime
 from serigraph._series import Series
 from serigraph._state import Array
-from serigraph.features.channels import choose_channels
+from serigraph.features.channels import screen_channels
 from serigraph.features.fused import FusedFeatures
 from serigraph.heads.ridge import RidgeHead
 
@@ -81,14 +81,23 @@ class SerigraphClassifier(ExplainedClassifier):
         self, series: Series, labels: Labels, runtime: Runtime, remote: Remote | None = None
     ) -> dict[str, Any]:
         rng = make_rng(self.random_state)
-        channels = choose_channels(series, labels, rng.spawn(1)[0], runtime)
-        features = FusedFeatures.fit(series, self.preset, self.n_views, rng, runtime, channels.kept)
-        source = remote(features) if remote else LocalSource(features, series, labels, runtime)
-        fit = fit_ridge(source, _GRID, rng, runtime)
+        screen = screen_channels(series, labels, rng.spawn(1)[0], runtime)
+        # Faint channels can still add up, so those that stand out must also beat all of them.
+        candidates = [
+            FusedFeatures.fit(series, self.preset, self.n_views, rng, runtime, channels)
+            for channels in ([None] if screen.chosen is None else [None, screen.chosen])
+        ]
+        sources = [
+            remote(f) if remote else LocalSource(f, series, labels, runtime) for f in candidates
+        ]
+        fit = fit_ridge(sources, _GRID, rng, runtime)
+        features = next(
+            f for f, source in zip(candidates, sources, strict=True) if source is fit.source
+        )
         return {
-            "channel_importances_": channels.importances,
+            "channel_importances_": screen.importances(features.channels),
             "features_": features,
-            "head_": RidgeHead.of(fit, source.targets, corrects=True, runtime=runtime),
+            "head_": RidgeHead.of(fit, corrects=True, runtime=runtime),
         }
 
     def _scores(self, series: Series, runtime: Runtime) -> Array:

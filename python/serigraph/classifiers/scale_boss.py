@@ -104,8 +104,8 @@ class ScaleBossClassifier(ExplainedClassifier):
             return {"bag_": bag, "head_": self._fit_head(bag, series, labels, rng, runtime)}
         grid = _WIDE_GRID if len(bag.vocabulary) > len(series) else _GRID
         source = remote(bag) if remote else LocalSource(bag, series, labels, runtime)
-        fit = fit_ridge(source, grid, rng, runtime)
-        head = RidgeHead.of(fit, source.targets, corrects=False, runtime=runtime)
+        fit = fit_ridge([source], grid, rng, runtime)
+        head = RidgeHead.of(fit, corrects=False, runtime=runtime)
         return {"bag_": bag, "head_": head}
 
     def _merges_copies(self) -> bool:

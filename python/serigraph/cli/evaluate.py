@@ -107,32 +107,40 @@ class _Folds:
         splitter = kind(n_folds, shuffle=True, random_state=seed)
         with warnings.catch_warnings(action="ignore"):  # a small class may miss some folds
             folds = list(splitter.split(data.y, data.y, data.groups if is_grouped else None))
-        if not is_grouped and not (related := _related_cases(data)).is_alone.all():
-            click.echo(
-                f"serigraph: {np.sum(~related.is_alone)} cases repeat or overlap others, and "
-                "share a fold with them",
-                err=True,
-            )
-            folds = related.partition(np.random.default_rng(seed), n_folds)
+        if not is_grouped:
+            folds = _apart_from_related(data, n_folds, seed) or folds
         self._data, self._folds = data, [fold for fold in folds if len(fold[1])]
 
     def __iter__(self) -> Any:
         return ((self._data[train], self._data[test]) for train, test in self._folds)
 
 
-def _related_cases(data: Any) -> Any:
-    """Find the groups that a fit would hold out together, if it were given none."""
+def _apart_from_related(data: Any, n_folds: int, seed: int) -> list[Any]:
+    """Return folds that keep copies and overlapping windows together, if there are any."""
     import numpy as np
 
     from serigraph._fingerprints import Fingerprinter
-    from serigraph._grouping import find_groups
+    from serigraph._grouping import Families
     from serigraph._input import InputSpec
     from serigraph._runtime import Runtime
 
-    runtime = Runtime()
+    runtime, codes = Runtime(), np.unique(data.y, return_inverse=True)[1]
     _, series = InputSpec.fit(data.X, "channels_first", runtime)
-    fingerprints = Fingerprinter.fit(series, runtime).of(series, runtime)
-    return find_groups(fingerprints, np.unique(data.y, return_inverse=True)[1])
+    families = Families.find(Fingerprinter.fit(series, runtime).of(series, runtime), codes)
+    holdout, is_related = (
+        families.holdout(codes),
+        np.bincount(families.numbers)[families.numbers] > 1,
+    )
+    notes = {
+        "repeat or overlap others, and share a fold with them": ~holdout.is_alone,
+        "overlap another fold, and are not scored": ~holdout.is_separate,
+        "are all alike or overlap within their class, and cannot be kept apart; if they come "
+        "from one case or recording, the score is too high": is_related & holdout.is_alone,
+    }
+    for note, applies in notes.items():
+        if applies.any():
+            click.echo(f"serigraph: {applies.sum()} cases {note}", err=True)
+    return [] if holdout.is_alone.all() else holdout.partition(np.random.default_rng(seed), n_folds)
 
 
 def _score(model: Any, splits: Any, sources: tuple[str, str], client: Any) -> dict[str, Any]:

@@ -49,7 +49,7 @@ class GpuAlgebra:
         identity = self.zeros(size).fill_diagonal_(1)
         with exact_arithmetic(self.device):
             inverse = torch.linalg.solve_triangular(factor[first:, first:], identity, upper=False)
-        return np.asfortranarray(inverse.cpu().numpy())
+        return inverse.T.contiguous().cpu().numpy().T
 
 
 class GpuBlock:

@@ -76,7 +76,7 @@ class Gpu(Transfers):
 
     def words(self, sfa: "Sfa", series: Series, dtype: Any, runtime: Runtime) -> Any:
         """Return each case's (n_channels, n_windows) words, end to end."""
-        starts = np.r_[0, series.n_channels * sfa.n_windows(series.lengths)[:, 0].cumsum()]
+        starts = _word_starts(sfa, series.lengths, 1) * series.n_channels
         out = (self.empty if runtime.resident else np.empty)((starts[-1],), dtype)
 
         def write(chunk: GpuSeries, words: Tensor) -> None:
@@ -126,7 +126,7 @@ class Gpu(Transfers):
             self.kernels.wl_colours(self.stream, *map(self.upload, arrays), n_iter, colours)
             starts = self.upload(np.r_[0, np.diff(arrays[1]).repeat(n_levels).cumsum()])
             counts = self._count(KeyRuns(colours, starts, len(part), n_levels), vocabulary, False)
-            parts.append([tensor.cpu().numpy() for tensor in counts])
+            parts.append([self.download(tensor) for tensor in counts])
         return _join_rows(parts, len(vocabulary))
 
     def _fill(
@@ -159,9 +159,8 @@ class Gpu(Transfers):
     def _write_features(self, fused: "FusedFeatures", series: GpuSeries, out: Tensor) -> None:
         views, ink = fused.views, fused.ink
         padding = views.plan.padding
-        signals = self.empty(
-            (len(series), views.plan.n_signals, series.max_length + 2 * padding), np.float32
-        )
+        n_values = len(series) * views.plan.n_signals * (series.max_length + 2 * padding)
+        signals = self.empty((n_values + self.kernels.SIGNAL_SLACK,), np.float32)
         tables = self.tables(views, views.plan.tables)
         self.kernels.count_views(self.stream, series, tables, padding, signals, out)
         tables = self.tables(ink, lambda: [ink.floors, ink.slopes, ink.gains])
@@ -177,7 +176,7 @@ class Gpu(Transfers):
         n_channels, lengths = len(series.centres), series.host_lengths
         signals = self.empty((len(series), n_channels, series.max_length), np.float32)
         self.kernels.load_signals(self.stream, series, signals)
-        distinct = np.unique(lengths).tolist()
+        distinct = [series.max_length] if _is_even(lengths) else np.unique(lengths).tolist()
         # The magnitudes are fewer than the samples, and take their place.
         for length in distinct:
             cases: Any = (
@@ -200,10 +199,10 @@ class Gpu(Transfers):
         self, sfa: "Sfa", series: GpuSeries, allocate: Callable[[int], Tensor]
     ) -> tuple[Tensor, Tensor]:
         """Return the words by case, view and channel, and where each run of them starts."""
-        n_windows = sfa.n_windows(series.host_lengths)
-        starts = np.r_[0, n_windows.repeat(len(series.centres)).cumsum()]
+        starts = _word_starts(sfa, series.host_lengths, len(series.centres))
+        most_windows = int(sfa.n_windows(np.array(series.max_length)).max())
         words, on_gpu = allocate(starts[-1]), self.upload(starts)
-        greatest = int(n_windows.max()), *sfa.views[:, :2].max(axis=0).tolist()
+        greatest = most_windows, *sfa.views[:, :2].max(axis=0).tolist()
         tables = self.tables(sfa, sfa.plan.tables)
         self.kernels.sfa_words(self.stream, series, sfa, tables, greatest, on_gpu, words)
         return words, on_gpu
@@ -226,6 +225,17 @@ class Gpu(Transfers):
         )
         n_used = int(starts[-1])
         return values[:n_used].clone(), columns[:n_used].clone(), starts.diff()
+
+
+def _is_even(lengths: Array) -> bool:
+    return bool(lengths.min() == lengths.max())
+
+
+def _word_starts(sfa: "Sfa", lengths: Array, n_channels: int) -> Array:
+    """Return where the words of each case, view and channel start, and their total."""
+    if len(sfa.views) == 1 and _is_even(lengths):  # the host would otherwise outlast the kernel
+        return np.arange(len(lengths) * n_channels + 1) * sfa.n_windows(lengths[0])
+    return np.r_[0, sfa.n_windows(lengths).repeat(n_channels).cumsum()]
 
 
 def _signal_bytes(fused: "FusedFeatures", series: Series) -> int:

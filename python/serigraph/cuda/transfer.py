@@ -74,6 +74,10 @@ class Transfers:
         with memory_errors():
             return staged.to(self.device, non_blocking=True)
 
+    def download(self, tensor: Tensor) -> Array:
+        """Return a view of staging memory, which the bus fills far faster than any other."""
+        return self.staging(tensor.shape, tensor.dtype).copy_(tensor).numpy()
+
     def tables(self, state: Any, arrays: Callable[[], Sequence[Array]]) -> list[Tensor]:
         known = _tables.setdefault(state, {})
         if self.device not in known:

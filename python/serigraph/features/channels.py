@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas
-from scipy.special import ndtri
+from scipy.special import log_ndtr, ndtri, ndtri_exp
 
 from serigraph._linear.sources import Targets
 from serigraph._runtime import Runtime
@@ -22,6 +22,7 @@ _VIEWS_PER_CHANNEL = 8
 _CELL_DEPTH = 2
 _CHANNELS_AT_ONCE = 64
 _MOST_PAIRED_CHANNELS = 128
+_MOST_OUTPUTS_ALONE = 128
 _FALSE_ALARMS = 0.002  # the chance that channels of pure noise yield a sure one, in each test
 _FALSE_KEEPS = 0.05  # the chance that one of them is kept beside a sure one
 _CLEAR, _FAINT = 2.7, 1.0  # evidence, as normal deviates
@@ -29,17 +30,24 @@ _KERNEL_DEGREES = 5  # a cautious count of the directions that dominate a channe
 _LEAST_DROPPED_SHARE = 0.4  # fewer useless channels than this do no harm
 
 
-class ChannelChoice(NamedTuple):
-    kept: Array | None  # the channels to use, or None for all
-    importances: Array
+class ChannelScreen(NamedTuple):
+    evidence: Array  # for each channel, as a normal deviate
+    chosen: Array | None  # the channels that stand out, if the others are worth leaving out
+
+    def importances(self, used: Array | None) -> Array:
+        """Return the share of the squared evidence of each channel that is used."""
+        merits = np.square(np.maximum(self.evidence, 0))
+        if used is not None:
+            merits *= np.isin(np.arange(len(merits)), used)
+        return merits / merits.sum() if merits.any() else np.full(len(merits), 1 / len(merits))
 
 
-def choose_channels(
+def screen_channels(
     series: Series, targets: Targets, rng: np.random.Generator, runtime: Runtime
-) -> ChannelChoice:
+) -> ChannelScreen:
     n_channels = series.n_channels
     if n_channels == 1:
-        return ChannelChoice(None, np.ones(1))
+        return ChannelScreen(np.ones(1), None)
     most = int(
         np.clip(_MOST_VALUES / (n_channels * series.lengths.mean()), _FIRST_CASES, _MOST_CASES)
     )
@@ -54,9 +62,7 @@ def choose_channels(
         if is_last or _are_mostly_clear(evidence):
             break
     is_kept = _worth_keeping(evidence)
-    merits = np.square(np.maximum(evidence, 0)) * is_kept
-    importances = merits / merits.sum() if merits.any() else np.full(n_channels, 1 / n_channels)
-    return ChannelChoice(None if is_kept.all() else np.flatnonzero(is_kept), importances)
+    return ChannelScreen(evidence, None if is_kept.all() else np.flatnonzero(is_kept))
 
 
 def _worth_keeping(evidence: Array) -> Array:
@@ -88,15 +94,28 @@ class _Alignment:
         self._places = np.flatnonzero(np.triu(groups != groups[:, None]))
         products = np.einsum("ik,jk->ij", values, values)
         self._degrees = products.trace() ** 2 / max(np.square(products).sum(), 1e-300) or 1.0
-        agreement = products.ravel()[self._places]
-        agreement -= agreement.sum() / max(len(agreement), 1)
-        self.agreement = (agreement / (np.linalg.norm(agreement) or 1)).astype(np.float32)
+        self.agreement = _standardised(products.ravel()[None, self._places])[0]
+        # A rare class has few of all the pairs, so each output is also tested alone.
+        self._by_output = np.zeros((0, len(self._places)), np.float32)
+        if 1 < values.shape[1] <= _MOST_OUTPUTS_ALONE:
+            firsts, seconds = np.divmod(self._places, self.n_cases)
+            columns = values.T.astype(np.float32)
+            self._by_output = _standardised(columns[:, firsts] * columns[:, seconds])
+
+    def of_kernel(self, kernel: Array) -> float:
+        """Return the evidence about all the outputs, or the best about one if that is more."""
+        evidence = self.evidence(np.einsum("p,p->", kernel, self.agreement), _KERNEL_DEGREES)
+        if len(self._by_output):
+            best = _as_normal(np.einsum("kp,p->k", self._by_output, kernel).max(), _KERNEL_DEGREES)
+            log_chance = log_ndtr(-best) + np.log(2 * len(self._by_output))  # of so many tries
+            if log_chance < np.log(_FALSE_KEEPS):
+                evidence = max(evidence, -ndtri_exp(log_chance))
+        return float(evidence)
 
     def kernel(self, rows: Array) -> Array:
         """Return the kernel of centred features, with a mean of 0 and a mean square of 1."""
         kernel = blas.ssyrk(1.0, rows.T, trans=1, lower=1).T.ravel()[self._places]
-        kernel -= kernel.sum() / max(len(kernel), 1)
-        return kernel * np.float32(np.sqrt(len(kernel) / max(np.square(kernel).sum(), 1e-20)))
+        return _standardised(kernel[None])[0] * np.float32(np.sqrt(len(kernel)))
 
     def of_features(self, columns: Array) -> Array:
         """Return the evidence of each column of features, as a kernel of its own."""
@@ -106,9 +125,20 @@ class _Alignment:
         return self.evidence((blas.sgemm(1.0, agreement, columns) * columns).sum(axis=0), 1)
 
     def evidence(self, alignments: Array, kernel_degrees: int) -> Array:
-        """By chance, an alignment is a standardised chi-squared. Its cube root is nearly normal."""
-        spread = np.sqrt(2 / (self._degrees * kernel_degrees))
-        return (np.cbrt(1 + spread * alignments) - 1) * 3 / spread + spread / 3
+        return _as_normal(alignments, self._degrees * kernel_degrees)
+
+
+def _as_normal(alignments: Array, degrees: float) -> Array:
+    """By chance, an alignment is a standardised chi-squared. Its cube root is nearly normal."""
+    spread = np.sqrt(2 / degrees)
+    return (np.cbrt(1 + spread * alignments) - 1) * 3 / spread + spread / 3
+
+
+def _standardised(rows: Array) -> Array:
+    """Give each row a mean of 0 and a norm of 1."""
+    rows = rows - rows.sum(axis=1, keepdims=True) / max(rows.shape[1], 1)
+    norms = np.sqrt(np.einsum("kp,kp->k", rows, rows))[:, None]
+    return (rows / np.maximum(norms, 1e-20)).astype(np.float32)
 
 
 def _gather_evidence(
@@ -120,15 +150,15 @@ def _gather_evidence(
 ) -> Array:
     n_channels = series.n_channels
     is_pairable = with_pairs and n_channels <= _MOST_PAIRED_CHANNELS
-    kernels, alignments = [], []
+    kernels, alone = [], []
     for first in range(0, n_channels, _CHANNELS_AT_ONCE):
         for rows in _features(
             series.channels(slice(first, first + _CHANNELS_AT_ONCE)), rng, runtime
         ):
             kernel = alignment.kernel(rows)
-            alignments.append(np.einsum("p,p->", kernel, alignment.agreement))
+            alone.append(alignment.of_kernel(kernel))
             kernels += [kernel] * is_pairable
-    evidence = alignment.evidence(np.array(alignments, float), _KERNEL_DEGREES)
+    evidence = np.array(alone)
     if not is_pairable or _are_mostly_clear(evidence):
         return evidence
 

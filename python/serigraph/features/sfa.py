@@ -174,8 +174,8 @@ class Sfa(State):
     def n_windows(self, lengths: Array) -> Array:
         """Count the windows in a channel, (n_cases, n_views)."""
         window, step, _, order = self.views.T
-        room = np.maximum(np.expand_dims(lengths, -1) - order, 0) + 2 * self.padding - window
-        return np.maximum(room // step + 1, 0)
+        room = np.maximum(np.expand_dims(lengths, -1) - order, 0) + (2 * self.padding - window)
+        return np.maximum((room if step.max() == 1 else room // step) + 1, 0)
 
     def to_strings(self, words: Array) -> Array:
         size = np.uint64(self.alphabet_size)

@@ -18,6 +18,7 @@ Trial = Callable[[Array, Array], Array]
 
 _MIN_CASES = 6
 _TEMPERATURE_RANGE = 1e-3, 1e2  # as multiples of a head's default
+_GAIN_BY_CHANCE = 0.5  # in log likelihood
 _USUAL_SHARPNESS = 5.0  # the deviation of the prior on default temperature / temperature
 _LEAST_TRAIT = 0.02  # classes whose log counts and weights differ less need no offsets
 _LEAST_WEIGHT_RATIO = 1.05  # between classes, for a head's threshold to move
@@ -45,7 +46,7 @@ class HeldOut:
     scores: Array  # a column a class
     codes: Array
     weights: Array  # which add up to 1, and give each class its share of all the training weight
-    n_effective: float  # how many unrelated cases of equal weight would say as much
+    redundancy: float = 1.0  # how many of these cases say as much as one unrelated case
 
     @classmethod
     def of(cls, scores: Array, labels: Labels, cases: Array) -> "HeldOut":
@@ -54,15 +55,12 @@ class HeldOut:
         kept = np.flatnonzero(weights)
         scores, codes = by_class(scores[kept].astype(float)), labels.codes[cases[kept]]
         weights, groups = weights[kept] / weights.sum(), labels.holdout.groups[cases[kept]]
-        if not len(kept):
-            return cls(scores, codes, weights, 0.0)
-        redundancy = _redundancy(scores, codes, weights, groups)
-        return cls(scores, codes, weights, float(1 / np.square(weights).sum() / redundancy))
+        return cls(scores, codes, weights, _redundancy(scores, codes, weights, groups))
 
     @classmethod
     def in_folds(cls, trial: Trial, labels: Labels, folds: list[Fold]) -> "HeldOut":
         if not folds:
-            return cls(np.zeros((0, len(labels.classes))), np.zeros(0, int), np.zeros(0), 0.0)
+            return cls(np.zeros((0, len(labels.classes))), np.zeros(0, int), np.zeros(0))
         scores = np.concatenate([trial(train, test) for train, test in folds])
         return cls.of(scores, labels, np.concatenate([test for _, test in folds]))
 
@@ -70,12 +68,17 @@ class HeldOut:
     def is_enough(self) -> bool:
         return len(self.codes) >= _MIN_CASES
 
+    @property
+    def n_effective(self) -> float:
+        """How many unrelated cases of equal weight would say as much."""
+        return 1 / float(np.square(self.weights).sum()) / self.redundancy
+
     def shifted(self, offsets: Array | None) -> "HeldOut":
         return self if offsets is None else replace(self, scores=self.scores + offsets)
 
     def smoothed_labels(self) -> Array:
         """One imagined case of unknown class keeps a perfect record from giving certainty."""
-        smoothing, n_classes = 1 / (self.n_effective + 1), self.scores.shape[1]
+        smoothing, n_classes = 1 / (len(self.codes) / self.redundancy + 1), self.scores.shape[1]
         is_own = self.codes[:, None] == np.arange(n_classes)
         return is_own * (1 - smoothing) + smoothing / n_classes
 
@@ -137,7 +140,7 @@ def _redundancy(scores: Array, codes: Array, weights: Array, groups: Array) -> f
 
     Cases of one group stray from their classes' mean scores in the same direction.
     """
-    if np.bincount(groups).max() == 1:
+    if np.bincount(groups).max(initial=1) == 1:
         return 1.0
 
     def sums(keys: Array, rows: Array) -> Array:
@@ -162,7 +165,12 @@ def fit_temperature(held_out: HeldOut, default: float) -> float:
     low, high = np.log(np.multiply(default, _TEMPERATURE_RANGE))
     if excess(high) >= 0:  # the scores say nothing
         return float(np.exp(high))
-    return float(np.exp(low if excess(low) <= 0 else brentq(excess, low, high, xtol=0.005)))
+    best = np.exp(low if excess(low) <= 0 else brentq(excess, low, high, xtol=0.005))
+    # Few cases can look predictable by luck, so the logits shrink by the share of their gain in
+    # likelihood that fitting one number would bring by chance, as in James and Stein's estimator.
+    loss = held_out.log_loss(scores / best, smoothed)[0] / held_out.n_effective
+    gain = (np.log(scores.shape[1]) - loss) * len(scores) / held_out.redundancy
+    return float(min(best / max(1 - _GAIN_BY_CHANCE / max(gain, 1e-9), 1e-9), np.exp(high)))
 
 
 def _fit_offsets(

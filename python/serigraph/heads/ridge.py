@@ -24,8 +24,9 @@ class RidgeHead(Head):
     shifts: tuple[Array, ...] = ()  # near each feature's training mean; format 1 lacks them
 
     @classmethod
-    def of(cls, fit: RidgeFit, labels: Labels, corrects: bool, runtime: Runtime) -> "RidgeHead":
+    def of(cls, fit: RidgeFit, corrects: bool, runtime: Runtime) -> "RidgeHead":
         """With `corrects`, undo the biases of least squares against rare and masked classes."""
+        labels: Labels = fit.source.targets
         held_out = HeldOut.of(fit.held_out, labels, fit.tested)
         temperature, offsets = calibrate(held_out, labels, _DEFAULT_TEMPERATURE, corrects)
         weights, intercepts = fit.weights, fit.intercepts + class_offsets(offsets)

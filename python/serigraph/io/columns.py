@@ -91,8 +91,8 @@ class Columns:
         example = next(iter(self[column].present), "")[:20]
         raise ValueError(
             f"{self.quote(column)} {reason} (such as {example!r}); name it with label_column, "
-            "id_column, time_column, group_column or ignore_columns (--label-column and so on), "
-            "or list the value_columns"
+            "id_column, time_column, group_column, weight_column or ignore_columns "
+            "(--label-column and so on), or list the value_columns"
         )
 
     def _take_each(self, given: Any, option: str) -> list[int]:

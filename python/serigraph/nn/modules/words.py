@@ -1,10 +1,12 @@
 """The networks that read a series as a text of SFA words."""
 
+from contextlib import nullcontext
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from serigraph.nn.modules import layers
 
@@ -147,6 +149,8 @@ class _Transformer(nn.Module):
         angles = torch.arange(x.shape[1], device=x.device)[:, None] * rates
         x = x + 0.2 * torch.cat([angles.sin(), angles.cos()], dim=1)
         padding = ~layers.real_steps(lengths, x.shape[1])
-        for encoder in self.encoders:
-            x = encoder(x, src_key_padding_mask=padding)
+        # On a GPU, the gradients of the fused attention kernels add in no fixed order.
+        with sdpa_kernel(SDPBackend.MATH) if x.is_cuda and x.requires_grad else nullcontext():
+            for encoder in self.encoders:
+                x = encoder(x, src_key_padding_mask=padding)
         return x

@@ -16,7 +16,7 @@ struct DeviceRadixSort {
     if (!workspace) return bytes = 100, cudaSuccess;
     std::memset(workspace, 0, 100);
     std::copy_n(in, n, out);
-    const int unused = 64 - end_bit;
+    const int unused = 8 * int(sizeof(Key)) - end_bit;
     std::stable_sort(out, out + n, [=](Key a, Key b) { return a << unused < b << unused; });
     return cudaSuccess;
   }
