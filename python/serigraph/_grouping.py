@@ -68,9 +68,7 @@ def _merge_copies(
 
     def near_copies(cases: Array) -> tuple[Links, Array]:
         links = fingerprints[cases].copy_links()
-        return links, first_equals(
-            [_components(_graph(links, len(cases))), *(k[cases] for k in keys)]
-        )
+        return links, first_equals([_components(links, len(cases)), *(k[cases] for k in keys)])
 
     tally = tally.merged(first_equals([key[tally.cases] for key in (fingerprints.hashes, *keys)]))
     links, families = near_copies(tally.cases)
@@ -95,7 +93,7 @@ class Families:
     """Copies, near copies and windows that overlap, joined wherever they share a case."""
 
     numbers: Array  # of each case's family
-    graph: csr_matrix  # of the links that join them
+    links: Links  # that join them
     copies: Links
     keys: Array  # the run keys that count
 
@@ -107,12 +105,14 @@ class Families:
         copies = fingerprints.copy_links() if copies is None else copies
 
         def joined(keys: Array) -> Families:
-            graph = _graph(np.hstack([copies, *map(sharing_a_key, np.hsplit(keys, 2))]), len(keys))
-            return cls(_components(graph), graph, copies, keys)
+            links = np.hstack([copies, *map(sharing_a_key, np.hsplit(keys, 2))])
+            return cls(_components(links, len(keys)), links, copies, keys)
 
         # Plain runs are all that ties together the windows of a signal that seldom changes. Where
         # they tie many cases together, they are common to the kind of signal, and say nothing.
         families = joined(fingerprints.run_keys)
+        if not families.links.size:
+            return families
         is_sprawling = np.bincount(families.numbers).max() > _MOST_BY_PLAIN_RUNS * len(strata)
         if is_sprawling or families._dominating(strata).any():
             return joined(fingerprints.sure_keys())
@@ -120,11 +120,13 @@ class Families:
 
     def holdout(self, strata: Array) -> Holdout:
         """Make a group of each family, but cut one that could not be held out whole."""
+        if not self.links.size:
+            return Holdout.by_case(strata)
         families, is_cut = self.numbers, self._dominating(strata)
         if not is_cut.any():
             return replace(Holdout.by_case(strata), groups=families)
         # This order walks along a chain of windows, so its parts are stretches of time.
-        order = reverse_cuthill_mckee(self.graph)
+        order = reverse_cuthill_mckee(_graph(self.links, len(strata)))
         order = order[np.argsort(families[order], kind="stable")]
         sizes, places = np.bincount(families), np.empty(len(strata), int)
         places[order] = np.arange(len(strata)) - (sizes.cumsum() - sizes).repeat(sizes)
@@ -146,10 +148,10 @@ def _graph(links: Links, n_cases: int) -> csr_matrix:
     return csr_matrix((np.ones(links.shape[1], bool), tuple(links)), (n_cases, n_cases))
 
 
-def _components(graph: csr_matrix) -> Array:
-    if not graph.nnz:
-        return np.arange(graph.shape[0])
-    return connected_components(graph, directed=False)[1].astype(int)
+def _components(links: Links, n_cases: int) -> Array:
+    if not links.size:
+        return np.arange(n_cases)
+    return connected_components(_graph(links, n_cases), directed=False)[1].astype(int)
 
 
 def _overlap_across(groups: Array, copies: Links, keys: Array) -> Array:

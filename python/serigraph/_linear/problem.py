@@ -50,7 +50,10 @@ class Solution(NamedTuple):
 
 def primal_weights(blocks: list[Block], scales: Sequence[float], dual: Array) -> list[Array]:
     """Return each block's weights, from the dual coefficients of the cases."""
-    return [block.combine(dual * scale) for block, scale in zip(blocks, scales, strict=True)]
+    return [
+        block.combine(dual * scale) if scale else np.zeros((dual.shape[1], len(block.shift)), "f")
+        for block, scale in zip(blocks, scales, strict=True)
+    ]
 
 
 def shift_scores(weights: Array, shift: Array) -> Array:

@@ -17,7 +17,7 @@ from serigraph._state import Array
 from serigraph.features.ink import InkGrid
 from serigraph.features.views import Views
 
-_FIRST_CASES, _MOST_CASES, _MOST_VALUES = 80, 256, 1 << 23
+_FIRST_CASES, _MOST_CASES, _MOST_VALUES = 64, 256, 1 << 23
 _VIEWS_PER_CHANNEL = 8
 _CELL_DEPTH = 2
 _CHANNELS_AT_ONCE = 64

@@ -20,7 +20,8 @@ _MIN_CASES = 6
 _TEMPERATURE_RANGE = 1e-3, 1e2  # as multiples of a head's default
 _GAIN_BY_CHANCE = 0.5  # in log likelihood
 _USUAL_SHARPNESS = 5.0  # the deviation of the prior on default temperature / temperature
-_LEAST_TRAIT = 0.02  # classes whose log counts and weights differ less need no offsets
+# Classes whose log counts and log weights are nearer than these to the mean need no offsets.
+_LEAST_TRAITS = 0.15, 0.02
 _LEAST_WEIGHT_RATIO = 1.05  # between classes, for a head's threshold to move
 _NEVER = -1000.0  # the logit of a class that has no weight
 
@@ -165,7 +166,7 @@ def fit_temperature(held_out: HeldOut, default: float) -> float:
     low, high = np.log(np.multiply(default, _TEMPERATURE_RANGE))
     if excess(high) >= 0:  # the scores say nothing
         return float(np.exp(high))
-    best = np.exp(low if excess(low) <= 0 else brentq(excess, low, high, xtol=0.005))
+    best = np.exp(low if excess(low) <= 0 else brentq(excess, low, high, xtol=0.02))
     # Few cases can look predictable by luck, so the logits shrink by the share of their gain in
     # likelihood that fitting one number would bring by chance, as in James and Stein's estimator.
     loss = held_out.log_loss(scores / best, smoothed)[0] / held_out.n_effective
@@ -184,7 +185,7 @@ def _fit_offsets(
     """
     tested = traits[np.unique(held_out.codes)]
     traits = traits.clip(tested.min(axis=0), tested.max(axis=0)) - tested.mean(axis=0)
-    if np.abs(traits).max() < _LEAST_TRAIT:
+    if (np.abs(traits) < _LEAST_TRAITS).all():
         return None
     traits *= max(temperature, default)
     one_hot = held_out.codes[:, None] == np.arange(len(traits))
